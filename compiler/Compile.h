@@ -1,0 +1,54 @@
+// The compiler as its tools see it, with no LLVM or MLIR in sight. Failures throw an Error.
+#pragma once
+
+#include "dsl/Program.h"
+#include "runtime/target/Target.h"
+
+#include <hpk/call.h>
+
+#include <memory>
+#include <optional>
+#include <string>
+
+namespace hpk::compiler {
+
+struct Options {
+  /// Kernels are for the CPU if this is empty.
+  std::optional<Target> gpu;
+  /// LLVM's name of the processor for machine code, such as `x86-64-v3` or `neoverse-n1`. Empty is
+  /// this machine for CPU kernels, and the plainest of its kind for the host side of GPU kernels.
+  std::string cpu;
+  /// What a library carries as `hpk_library.manifest`.
+  std::string manifest;
+};
+
+enum class Output : uint8_t { Hip, Mlir, Llvm, Asm, Hsaco, Object, Library };
+
+/// The bytes of the output file.
+std::string emit(const dsl::Program &program, const Options &options, Output output);
+
+/// The C header that goes with Hip, Object and Library.
+std::string emitHeader(const dsl::Program &program, const Options &options);
+
+/// The instruction sets that the machine code may use, by LLVM's names, and its architecture.
+struct CpuRequirements {
+  std::string architecture; ///< "x86_64", "aarch64"
+  std::vector<std::string> features;
+};
+CpuRequirements requirementsOf(const Options &options);
+
+/// A program compiled into this process, through the on-disk cache.
+class Jit {
+public:
+  /// `identity` covers all that the program was checked with, apart from the text of its files.
+  Jit(const dsl::Program &program, const Options &options, const std::string &identity);
+  ~Jit();
+
+  hpk_entry entry() const;
+
+private:
+  struct State;
+  std::unique_ptr<State> state;
+};
+
+} // namespace hpk::compiler

@@ -1,0 +1,7 @@
+add_subdirectory(support)
+add_subdirectory(target)
+add_subdirectory(sim)
+add_subdirectory(gpu)
+add_subdirectory(core)
+add_subdirectory(files)
+add_subdirectory(run)

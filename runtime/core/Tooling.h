@@ -1,0 +1,24 @@
+// What the project's own tools ask of the runtime library, beyond its public interface.
+#pragma once
+
+#include <hpk/runtime.h>
+
+extern "C" {
+
+/// JSON, valid until the next call for this device, that covers the time since the previous one:
+/// `peak_device_bytes`, `bytes_to_device`, `bytes_from_device` and `kernels` as in a run's report,
+/// and `compile_seconds`, which the driver spent on compiling and loading source.
+HPK_API const char *hpk_tool_take_statistics(hpk_device *device);
+
+/// JSON, valid until this thread asks again: `devices`, a list of {name, description, target}, and
+/// `unavailable`, a list of {driver, reason}.
+HPK_API const char *hpk_tool_list_devices(void);
+
+/// Makes allocations fail once the device would hold more than `bytes`; 0 lifts the limit.
+HPK_API void hpk_tool_limit_memory(hpk_device *device, size_t bytes);
+
+/// Has hpk_call_step call `report` a few times a second, with steps that the device has finished.
+HPK_API void hpk_tool_watch_progress(hpk_device *device,
+                                     void (*report)(void *user, int64_t done, int64_t total),
+                                     void *user);
+}

@@ -1,0 +1,19 @@
+// The on-disk cache of compiled code.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+namespace hpk {
+
+/// What `make` returned when it was last called with the same `key`, whose parts must cover all
+/// that affects the result. Entries are written atomically and verified when read; a cache that is
+/// damaged or cannot be written only costs time. It lives in `HPK_CACHE_DIR` (`off` disables it),
+/// else in `hpk` under the user's cache folder.
+std::string cached(const std::vector<std::string> &key, const std::function<std::string()> &make);
+
+/// Differs between any two builds of the program or library that holds `address`.
+std::string buildIdOf(const void *address);
+
+} // namespace hpk
