@@ -9,6 +9,26 @@ namespace hpk {
 
 std::string readFile(const std::filesystem::path &path);
 
+/// The new contents of a file, which take the place of the old at `commit` and are dropped without
+/// it. Symbolic links are followed, and an existing file keeps its mode. What cannot be replaced (a
+/// pipe, a device, /dev/stdout) is written to directly.
+class AtomicFile {
+public:
+  /// `newMode` is for a file that does not exist yet, and is reduced by the umask.
+  explicit AtomicFile(const std::filesystem::path &path, unsigned newMode = 0666);
+  ~AtomicFile();
+  AtomicFile(const AtomicFile &) = delete;
+  AtomicFile &operator=(const AtomicFile &) = delete;
+
+  void write(std::string_view bytes);
+  void commit();
+
+private:
+  /// `destination` is empty for a direct write, and `draft` while the new contents have no name.
+  std::filesystem::path givenPath, destination, draft;
+  int descriptor = -1;
+};
+
 /// Readers see the old file or the new one, never a part.
 void writeFileAtomically(const std::filesystem::path &path, std::string_view contents);
 
