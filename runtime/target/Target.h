@@ -22,8 +22,26 @@ struct Target {
   /// The most workgroups of one launch along x, y and z, and the most threads along one of them.
   std::array<int64_t, 3> maxWorkgroups{};
   int64_t maxThreadsPerAxis = 0;
-  int ldsBytesPerWorkgroup = 0;
+  /// The most threads of one workgroup along x, y and z.
+  std::array<int64_t, 3> maxWorkgroupShape{};
+
+  // A unit is what a workgroup must fit in: a CU, an SM, or on RDNA a pair of CUs (a WGP).
+  int simdsPerUnit = 0, wavesPerSimd = 0, workgroupsPerUnit = 0;
+  /// The 32-bit registers that a SIMD has for each lane, and the step in which waves get them.
+  int registersPerSimdLane = 0, registerGranule = 0;
+  int ldsBytesPerUnit = 0, ldsBytesPerWorkgroup = 0, ldsGranuleBytes = 0;
+  /// Each is four bytes wide.
+  int ldsBanks = 0;
+  /// Of the cache nearest to the lanes.
+  int cacheLineBytes = 0;
+
+  // An architecture has these from a typical device.
+  /// CUs or SMs, each with a first-level cache of `l1Bytes`.
   int computeUnits = 0;
+  /// `l2Bytes` is what one compute unit reaches: on a chip of several dies, its own die's.
+  int64_t l1Bytes = 0, l2Bytes = 0, l3Bytes = 0;
+  /// The peak, in 10^9 bytes a second.
+  int memoryGigabytesPerSecond = 0;
 };
 
 /// An architecture, a device, or the path of a file that describes one. Throws an Error that

@@ -1,0 +1,221 @@
+// Reads and validates a user's description of a GPU.
+#include "runtime/target/TargetFile.h"
+
+#include "runtime/support/Error.h"
+#include "runtime/support/Files.h"
+
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <bit>
+#include <limits>
+
+namespace hpk {
+namespace {
+
+using nlohmann::json;
+
+constexpr int formatVersion = 1;
+
+/// Names go onto command lines and into generated code, so they hold nothing that means anything
+/// there.
+bool isPlainName(const std::string &name) {
+  auto isLetter = [](char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); };
+  auto isPlain = [&](char c) {
+    return isLetter(c) || (c >= '0' && c <= '9') || c == '_' || c == '-';
+  };
+  return !name.empty() && name.size() <= 64 && isLetter(name[0]) &&
+         std::ranges::all_of(name, isPlain);
+}
+
+std::string describe(const json &value) {
+  return value.is_structured() ? std::string("an ") + value.type_name() : value.dump();
+}
+
+class Reader {
+public:
+  explicit Reader(const std::string &path) : path(path) {}
+
+  Target read() {
+    parse();
+    Target target = readBase();
+    readIdentity(target);
+    readLimits(target);
+    readMemory(target);
+    rejectUnknownKeys();
+    if (!missing.empty())
+      fail("it needs a `base` to start from, or else " + missing);
+    checkConsistency(target);
+    return target;
+  }
+
+private:
+  [[noreturn]] void fail(const std::string &cause) const {
+    throw Error(HPK_INVALID_ARGUMENT, "target file " + path + ": " + cause);
+  }
+  [[noreturn]] void reject(const std::string &key, const std::string &expected,
+                           const json &found) const {
+    fail("`" + key + "` must be " + expected + ", not " + describe(found));
+  }
+
+  void parse() {
+    try {
+      file = json::parse(readFile(path));
+    } catch (const json::exception &error) {
+      std::string_view what = error.what();
+      fail("not valid JSON: " + std::string(what.substr(what.find("] ") + 2)));
+    }
+    if (!file.is_object())
+      fail("it must hold a JSON object, not " + describe(file));
+    const json *version = optional("version");
+    if (!version)
+      fail("it needs `\"version\": " + std::to_string(formatVersion) + "`");
+    if (*version != formatVersion)
+      fail("its version is " + describe(*version) + ", but this program reads version " +
+           std::to_string(formatVersion));
+  }
+
+  const json *optional(const std::string &key) {
+    knownKeys.push_back(key);
+    auto found = file.find(key);
+    return found == file.end() ? nullptr : &*found;
+  }
+
+  /// A key that only a base can stand in for.
+  const json *required(const std::string &key) {
+    const json *value = optional(key);
+    if (!value && !file.contains("base"))
+      missing += (missing.empty() ? "`" : ", `") + key + "`";
+    return value;
+  }
+
+  int64_t toInteger(const std::string &key, const json &value, int64_t low, int64_t high) const {
+    // The parser makes every integer without a minus sign unsigned.
+    if (!value.is_number_unsigned() || value.get<uint64_t>() < uint64_t(low) ||
+        value.get<uint64_t>() > uint64_t(high))
+      reject(key, "an integer from " + std::to_string(low) + " to " + std::to_string(high), value);
+    return value.get<int64_t>();
+  }
+
+  template <class T>
+  void integer(const std::string &key, T &field, int64_t low, int64_t high) {
+    if (const json *value = required(key))
+      field = T(toInteger(key, *value, low, high));
+  }
+
+  void powerOfTwo(const std::string &key, int &field, int low, int high) {
+    integer(key, field, low, high);
+    if (file.contains(key) && !std::has_single_bit(unsigned(field)))
+      reject(key, "a power of two", file[key]);
+  }
+
+  void axes(const std::string &key, std::array<int64_t, 3> &field, int64_t high) {
+    const json *value = required(key);
+    if (!value)
+      return;
+    if (!value->is_array() || value->size() != field.size())
+      fail("`" + key + "` must be a list of three integers, for x, y and z");
+    for (size_t axis = 0; axis < field.size(); ++axis)
+      field[axis] = toInteger(key + "[" + std::to_string(axis) + "]", (*value)[axis], 1, high);
+  }
+
+  std::string toName(const std::string &key, const json &value) const {
+    if (!value.is_string() || !isPlainName(value.get<std::string>()))
+      reject(key, "a plain name (a letter, then up to 63 letters, digits, `_` or `-`)", value);
+    return value.get<std::string>();
+  }
+
+  Target readBase() {
+    const json *base = optional("base");
+    if (!base)
+      return {};
+    std::string name = toName("base", *base), choices;
+    for (const Target &target : builtInTargets()) {
+      if (target.name == name)
+        return target;
+      choices += " " + target.name;
+    }
+    reject("base", "a built-in target (" + choices.substr(1) + ")", *base);
+  }
+
+  void readIdentity(Target &target) {
+    if (const json *architecture = required("architecture"))
+      target.architecture = toName("architecture", *architecture);
+    const json *name = optional("name");
+    target.name = name ? toName("name", *name) : target.architecture;
+    if (const json *vendor = required("vendor")) {
+      if (*vendor != "amd" && *vendor != "nvidia")
+        reject("vendor", R"("amd" or "nvidia")", *vendor);
+      target.vendor = *vendor == "amd" ? Target::Vendor::Amd : Target::Vendor::Nvidia;
+    }
+    if (const json *hasBackEnd = optional("has_back_end")) {
+      if (!hasBackEnd->is_boolean())
+        reject("has_back_end", "true or false", *hasBackEnd);
+      target.hasBackEnd = hasBackEnd->get<bool>();
+    }
+  }
+
+  void readLimits(Target &target) {
+    powerOfTwo("wave_size", target.waveSize, 32, 64);
+    integer("max_workgroup_threads", target.maxWorkgroupThreads, 32, 1024);
+    axes("max_workgroup_shape", target.maxWorkgroupShape, 1024);
+    axes("max_workgroups", target.maxWorkgroups, std::numeric_limits<uint32_t>::max());
+    integer("max_threads_per_axis", target.maxThreadsPerAxis, 1024,
+            std::numeric_limits<int64_t>::max());
+    integer("compute_units", target.computeUnits, 1, 1 << 16);
+    integer("simds_per_unit", target.simdsPerUnit, 1, 64);
+    integer("waves_per_simd", target.wavesPerSimd, 1, 256);
+    integer("workgroups_per_unit", target.workgroupsPerUnit, 1, 1024);
+    integer("registers_per_simd_lane", target.registersPerSimdLane, 1, 1 << 16);
+    integer("register_granule", target.registerGranule, 1, 256);
+  }
+
+  void readMemory(Target &target) {
+    constexpr int64_t mostLds = 1 << 24, mostCache = int64_t(1) << 40;
+    integer("lds_bytes_per_unit", target.ldsBytesPerUnit, 1024, mostLds);
+    integer("lds_bytes_per_workgroup", target.ldsBytesPerWorkgroup, 1024, mostLds);
+    integer("lds_granule_bytes", target.ldsGranuleBytes, 1, 1 << 16);
+    powerOfTwo("lds_banks", target.ldsBanks, 4, 128);
+    powerOfTwo("cache_line_bytes", target.cacheLineBytes, 16, 1024);
+    integer("l1_bytes", target.l1Bytes, 0, mostCache);
+    integer("l2_bytes", target.l2Bytes, 0, mostCache);
+    integer("l3_bytes", target.l3Bytes, 0, mostCache);
+    integer("memory_gigabytes_per_second", target.memoryGigabytesPerSecond, 1, 1 << 20);
+  }
+
+  void rejectUnknownKeys() const {
+    for (const auto &item : file.items()) {
+      if (std::ranges::find(knownKeys, item.key()) != knownKeys.end())
+        continue;
+      std::string choices;
+      for (const std::string &key : knownKeys)
+        choices += " " + key;
+      fail("unknown key " + json(item.key()).dump() + "; the keys are" + choices);
+    }
+  }
+
+  void checkConsistency(const Target &target) const {
+    if (target.maxWorkgroupThreads % target.waveSize != 0)
+      fail("`max_workgroup_threads` must be a multiple of `wave_size`");
+    if (target.ldsBytesPerWorkgroup > target.ldsBytesPerUnit)
+      fail("`lds_bytes_per_workgroup` must not exceed `lds_bytes_per_unit`");
+    if (target.vendor == Target::Vendor::Nvidia && target.waveSize != 32)
+      fail("`wave_size` must be 32 where `vendor` is \"nvidia\"");
+    // The vendor's compiler picks the wave size from the architecture alone.
+    for (const Target &known : builtInTargets())
+      if (known.name == target.architecture &&
+          (known.waveSize != target.waveSize || known.vendor != target.vendor))
+        fail("`wave_size` and `vendor` must be those of the architecture " + known.name);
+  }
+
+  std::string path;
+  json file;
+  std::vector<std::string> knownKeys;
+  std::string missing;
+};
+
+} // namespace
+
+Target readTargetFile(const std::string &path) { return Reader(path).read(); }
+
+} // namespace hpk

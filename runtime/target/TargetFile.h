@@ -1,0 +1,11 @@
+// Reads a user's description of a GPU. docs/targets.md has the format.
+#pragma once
+
+#include "runtime/target/Target.h"
+
+namespace hpk {
+
+/// Throws an Error that names the file, and the key if one is at fault.
+Target readTargetFile(const std::string &path);
+
+} // namespace hpk
