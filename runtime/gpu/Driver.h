@@ -47,6 +47,10 @@ struct Driver {
   /// `shape` and `arguments` are those of hpk_launch_gpu. The arguments are copied at once.
   std::function<void(Stream, Function, const int64_t *shape, void *const *arguments)> launch;
 
+  /// Runs `action` with this device as the thread's current one, which is where the vendor's own
+  /// launch function looks for it. Only HIP and CUDA have this.
+  std::function<void(const std::function<void()> &action)> whileCurrent;
+
   // Only `sim` has these.
   std::function<void(int threads)> setThreads;
   /// The counts since they were last taken.

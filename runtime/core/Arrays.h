@@ -1,0 +1,81 @@
+// The arrays of one call, and the blocks of memory under them.
+//
+// A swap exchanges blocks, so any array may end up in any block of its size: one that the call
+// allocated, or the home of a borrowed array. A released array leaves its block idle, whichever it
+// is, and the next array of that size takes it. A time loop thus goes back and forth between two
+// blocks, with no copy and no allocation:
+//
+//                       u      next   idle
+//   create next         home   new    -
+//   swap, release       new    -      home
+//   create next         new    home   -
+//   swap, release       home   -      new
+//
+// Only `settle` has to bring borrowed arrays home.
+#pragma once
+
+#include "runtime/core/Device.h"
+
+#include <hpk/call.h>
+
+#include <list>
+#include <map>
+#include <span>
+
+struct hpk_array {
+  std::string name;
+  size_t bytes = 0;
+  char *data = nullptr;
+  /// The caller's memory, if the array is borrowed.
+  char *home = nullptr;
+  bool writable = true;
+  /// Still all zeros from the system, since nobody has asked for its address.
+  mutable bool pristine = false;
+};
+
+namespace hpk::core {
+
+struct ArrayShape {
+  const char *name;
+  int64_t elementBytes;
+  std::span<const int64_t> extents;
+};
+
+/// Each operation is that of <hpk/call.h>.
+class Arrays {
+public:
+  explicit Arrays(Queue &queue) : queue(queue) {}
+
+  hpk_array &borrow(const ArrayShape &shape, const void *data, bool written);
+  hpk_array &create(const ArrayShape &shape);
+  void release(hpk_array &array);
+
+  void zero(hpk_array &array);
+  void copy(hpk_array &to, const hpk_array &from);
+  void swap(hpk_array &first, hpk_array &second);
+
+  /// Drops the created arrays, and queues the copies that bring the borrowed ones home.
+  void settle();
+
+private:
+  struct Block {
+    char *address;
+    size_t bytes;
+  };
+
+  char *takeIdleBlock(size_t bytes, size_t alignment);
+  char *allocateBlock(size_t bytes, const std::string &purpose);
+  void moveIntoIdleHomes(bool spareRecurring);
+  void freeIdleBlocks(bool spareRecurring);
+  bool recurs(size_t bytes) const;
+  void exchangeContents(hpk_array &first, hpk_array &second);
+
+  Queue &queue;
+  std::list<hpk_array> borrowed, created;
+  std::list<Allocation> allocations;
+  std::vector<Block> idle;
+  /// For each size, how often it had to be allocated again after being freed.
+  std::map<size_t, int> comebacks;
+};
+
+} // namespace hpk::core

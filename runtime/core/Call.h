@@ -1,0 +1,84 @@
+// One run of a compiled kernel: its launches, and its first failure.
+#pragma once
+
+#include "runtime/core/Arrays.h"
+#include "runtime/core/Device.h"
+#include "runtime/core/Fault.h"
+
+#include <chrono>
+#include <exception>
+
+namespace hpk::core {
+
+/// Each operation is that of <hpk/call.h>, and is to be run through `attempt`.
+class Call {
+public:
+  explicit Call(Queue &queue) : arrays(queue), queue(queue), device(queue.device) {}
+
+  bool ok() const { return !failure && !fault.reported(); }
+
+  /// Runs `action` unless the call has failed. What it throws fails the call.
+  template <typename Action>
+  void attempt(Action &&action) noexcept {
+    try {
+      if (ok())
+        action();
+    } catch (...) {
+      failure = std::current_exception();
+    }
+  }
+
+  void begin(int32_t version, int32_t origin, const char *source);
+  /// Is run even after a failure, and throws the first.
+  void end();
+  void step(int64_t done, int64_t total);
+  void fail(const char *message, int64_t first, int64_t second);
+  hpk_fault *faultRecord(const char *messages);
+  void read(const hpk_array &array, int64_t offset, int64_t bytes, void *to);
+
+  void launchCpu(const char *name, void (*kernel)(void *const *, int64_t), int64_t tiles,
+                 void *const *arguments);
+  void launchGpu(const char *name, const int64_t *shape, void *const *arguments);
+  void launchLinked(const char *name, const void *kernel, hpk_launcher launcher,
+                    const int64_t *shape, void *const *arguments);
+
+  Arrays arrays;
+
+private:
+  using Clock = std::chrono::steady_clock;
+
+  struct Kernel {
+    const char *name;
+    uint64_t launches = 0;
+    gpu::Driver::Function function = nullptr;
+  };
+
+  Kernel &kernelNamed(const char *name);
+  void noteQueued(Kernel &kernel);
+  void catchUp();
+
+  Queue &queue;
+  Device &device;
+  int32_t kernelOrigin = HPK_KERNELS_CPU;
+  gpu::Driver::Module module = nullptr;
+
+  std::exception_ptr failure;
+  /// CPU kernels report here. GPU kernels report to `deviceFault`, which catchUp copies here.
+  hpk_fault fault;
+  void *deviceFault = nullptr;
+  const char *faultMessages = "";
+
+  /// Names are string constants, so a launch finds its kernel by the address of its name.
+  std::vector<Kernel> kernels;
+  std::unordered_map<const char *, size_t> kernelIndices;
+  int64_t launchesInFlight = 0;
+
+  int64_t stepsPerCheck = 1, stepsSinceCheck = 0;
+  Clock::time_point lastCheck = Clock::now(), lastReport = lastCheck;
+};
+
+} // namespace hpk::core
+
+struct hpk_call : hpk::core::Call {
+  using Call::Call;
+};

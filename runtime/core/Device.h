@@ -1,0 +1,148 @@
+// An open device, and the queues, buffers and events that belong to it.
+#pragma once
+
+#include "runtime/gpu/Driver.h"
+
+#include <hpk/runtime.h>
+
+#include <atomic>
+#include <mutex>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+namespace hpk::core {
+
+enum class DeviceKind : uint8_t { Cpu, Hip, Cuda, Sim };
+
+struct KernelLaunches {
+  std::string name;
+  uint64_t launches = 0;
+};
+
+struct Statistics {
+  uint64_t peakBytes = 0, bytesToDevice = 0, bytesFromDevice = 0;
+  double compileSeconds = 0;
+  /// In the order of their first launches.
+  std::vector<KernelLaunches> kernels;
+};
+
+struct ProgressWatcher {
+  void (*report)(void *user, int64_t done, int64_t total) = nullptr;
+  void *user = nullptr;
+};
+
+/// May be used from several threads at once.
+class Device {
+public:
+  /// `name` is as for hpk_device_open.
+  explicit Device(const char *name);
+  ~Device();
+
+  const std::string &name() const { return fullName; }
+  DeviceKind kind() const { return deviceKind; }
+  bool isCpu() const { return deviceKind == DeviceKind::Cpu; }
+  const gpu::Driver &driver() const { return table; }
+
+  int threads() const { return threadCount; }
+  void setThreads(int wanted);
+
+  /// Null for 0 bytes. `purpose` ("a buffer") goes into the message if there is no room.
+  void *allocate(size_t bytes, const std::string &purpose);
+  void free(void *address, size_t bytes) noexcept;
+  void limitMemory(size_t bytes);
+
+  /// Loads each text once.
+  gpu::Driver::Module moduleFor(const std::string &source);
+
+  void countTransfer(uint64_t toDevice, uint64_t fromDevice);
+  void countLaunches(const std::string &kernel, uint64_t launches);
+  Statistics takeStatistics();
+
+  ProgressWatcher watcher;
+
+private:
+  void open(const std::string &name);
+  void openDefault();
+
+  std::string fullName;
+  DeviceKind deviceKind = DeviceKind::Cpu;
+  std::atomic<int> threadCount = 1;
+  gpu::Driver table;
+
+  std::mutex accountsMutex;
+  size_t heldBytes = 0, limitBytes = 0;
+  Statistics statistics;
+
+  std::mutex modulesMutex;
+  std::unordered_map<std::string, gpu::Driver::Module> modules;
+};
+
+/// Device memory that is freed with this object.
+class Allocation {
+public:
+  Allocation(Device &device, size_t bytes, const std::string &purpose)
+      : device(device), bytes(bytes),
+        address(static_cast<char *>(device.allocate(bytes, purpose))) {}
+  ~Allocation() { device.free(address, bytes); }
+  Allocation(const Allocation &) = delete;
+  Allocation &operator=(const Allocation &) = delete;
+
+  Device &device;
+  const size_t bytes;
+  char *const address;
+};
+
+class Queue {
+public:
+  explicit Queue(Device &device)
+      : device(device), driver(device.driver()), stream(driver.createStream()) {}
+  ~Queue();
+  Queue(const Queue &) = delete;
+  Queue &operator=(const Queue &) = delete;
+
+  void upload(void *to, const void *from, size_t bytes);
+  void download(void *to, const void *from, size_t bytes);
+  void copy(void *to, const void *from, size_t bytes) { driver.copy(stream, to, from, bytes); }
+  void zero(void *to, size_t bytes) { driver.zero(stream, to, bytes); }
+  void synchronize() { driver.synchronizeStream(stream); }
+
+  /// Where GPU kernels on this queue report faults. It is kept between calls, since freeing device
+  /// memory would stall the other queues.
+  void *faultRecord();
+
+  Device &device;
+  const gpu::Driver &driver;
+  void *const stream;
+
+private:
+  void *record = nullptr;
+};
+
+class Event {
+public:
+  explicit Event(Device &device) : device(device), handle(device.driver().createEvent()) {}
+  ~Event();
+  Event(const Event &) = delete;
+  Event &operator=(const Event &) = delete;
+
+  Device &device;
+  void *const handle;
+};
+
+} // namespace hpk::core
+
+struct hpk_device : hpk::core::Device {
+  using Device::Device;
+  /// What hpk_tool_take_statistics last returned.
+  std::string statisticsText;
+};
+struct hpk_buffer : hpk::core::Allocation {
+  using Allocation::Allocation;
+};
+struct hpk_queue : hpk::core::Queue {
+  using Queue::Queue;
+};
+struct hpk_event : hpk::core::Event {
+  using Event::Event;
+};

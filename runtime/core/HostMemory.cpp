@@ -1,0 +1,130 @@
+// The memory of the `cpu` device: the heap for small blocks, a mapping for each large one.
+#include "runtime/core/HostMemory.h"
+
+#include "runtime/core/HostLimits.h"
+#include "runtime/support/Error.h"
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <cstring>
+#include <map>
+#include <mutex>
+#include <span>
+#include <sys/mman.h>
+#include <unistd.h>
+
+namespace hpk::core {
+namespace {
+
+constexpr size_t cacheLine = 64, hugePage = 2 << 20;
+constexpr size_t smallestMapping = 64 << 10;
+/// Asking Linux what is free costs more than filling a block smaller than this.
+constexpr size_t smallestChecked = 4 << 20;
+/// Left for page tables, thread stacks and the rest of the program.
+constexpr size_t reserve = 16 << 20;
+
+/// A stencil reads several arrays at one index. If all began at the same place in a page, those
+/// cells would compete for one cache set, and loads would wait for stores that only look alike.
+constexpr size_t staggerStep = 81 * cacheLine, staggerPositions = 16;
+
+size_t roundUp(size_t value, size_t step) { return (value + step - 1) / step * step; }
+size_t pageBytes() { return sysconf(_SC_PAGESIZE); }
+
+[[noreturn]] void failToAllocate() { throw Error(HPK_OUT_OF_MEMORY, "out of memory"); }
+
+size_t untouchedBytes(std::span<char> mapping) {
+  size_t untouched = 0, page = pageBytes();
+  std::array<unsigned char, 1 << 14> resident;
+  while (!mapping.empty()) {
+    size_t bytes = std::min(mapping.size(), resident.size() * page);
+    if (mincore(mapping.data(), bytes, resident.data()) == 0)
+      untouched += page * std::ranges::count_if(std::span(resident).first(bytes / page),
+                                                [](unsigned char flags) { return !(flags & 1); });
+    mapping = mapping.subspan(bytes);
+  }
+  return untouched;
+}
+
+/// Whole pages, which start on a huge page if they fill one.
+std::span<char> mapPages(size_t bytes) {
+  bytes = roundUp(bytes, pageBytes());
+  size_t alignment = bytes >= hugePage ? hugePage : pageBytes();
+  void *region =
+      mmap(nullptr, bytes + alignment, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (region == MAP_FAILED)
+    failToAllocate();
+  auto address = reinterpret_cast<uintptr_t>(region);
+  size_t before = roundUp(address, alignment) - address;
+  char *start = static_cast<char *>(region) + before;
+  if (before > 0)
+    munmap(region, before);
+  munmap(start + bytes, alignment - before);
+  madvise(start, bytes, MADV_HUGEPAGE);
+  return {start, bytes};
+}
+
+class Mappings {
+public:
+  void *add(size_t bytes) {
+    std::lock_guard lock(mutex);
+    if (bytes >= smallestChecked && bytes > availableWhileLocked())
+      failToAllocate();
+    size_t stagger = added++ % staggerPositions * staggerStep;
+    std::span<char> mapping = mapPages(bytes + stagger);
+    return byAddress.emplace(mapping.data() + stagger, mapping).first->first;
+  }
+
+  /// False if `address` is not from `add`.
+  bool remove(void *address) {
+    std::lock_guard lock(mutex);
+    auto entry = byAddress.extract(address);
+    if (entry)
+      munmap(entry.mapped().data(), entry.mapped().size());
+    return !entry.empty();
+  }
+
+  size_t available() {
+    std::lock_guard lock(mutex);
+    return availableWhileLocked();
+  }
+
+private:
+  size_t availableWhileLocked() const {
+    // Linux counts a page as used only once it is touched, but ours are all promised.
+    uint64_t headroom = residentHeadroom();
+    for (const auto &[address, mapping] : byAddress)
+      headroom = remaining(headroom, untouchedBytes(mapping));
+    return remaining(std::min(headroom, mappingHeadroom()), reserve);
+  }
+
+  std::mutex mutex;
+  std::map<void *, std::span<char>> byAddress;
+  size_t added = 0;
+};
+
+/// Never destroyed, since a program may free its buffers from the destructor of a global.
+Mappings &mappings() {
+  static auto *instance = new Mappings;
+  return *instance;
+}
+
+} // namespace
+
+void *allocateHostMemory(size_t bytes) {
+  if (bytes >= smallestMapping)
+    return mappings().add(bytes);
+  void *block = std::aligned_alloc(cacheLine, roundUp(bytes, cacheLine));
+  if (!block)
+    failToAllocate();
+  return std::memset(block, 0, bytes);
+}
+
+void freeHostMemory(void *address) {
+  if (!mappings().remove(address))
+    std::free(address);
+}
+
+size_t availableHostMemory() { return mappings().available(); }
+
+} // namespace hpk::core

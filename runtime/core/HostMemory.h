@@ -1,0 +1,15 @@
+// The memory of the `cpu` device. All of it may be used from any thread.
+#pragma once
+
+#include <cstddef>
+
+namespace hpk::core {
+
+/// Zeroed memory that starts on a cache line. Throws HPK_OUT_OF_MEMORY where Linux would hand out
+/// the addresses and then kill the process for using them.
+void *allocateHostMemory(size_t bytes);
+void freeHostMemory(void *address);
+
+size_t availableHostMemory();
+
+} // namespace hpk::core

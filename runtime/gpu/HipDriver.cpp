@@ -1,0 +1,181 @@
+// The driver for AMD GPUs, over the HIP runtime.
+#include "runtime/gpu/Driver.h"
+#include "runtime/gpu/HipApi.h"
+#include "runtime/gpu/Rtc.h"
+#include "runtime/gpu/VendorDriver.h"
+#include "runtime/support/ScopeExit.h"
+
+#include <filesystem>
+#include <list>
+#include <memory>
+#include <mutex>
+
+namespace hpk::gpu {
+namespace hip {
+
+LibrarySearch rocmSearch(std::string title, std::vector<std::string> names, std::string symbol) {
+  return {.title = std::move(title),
+          .names = std::move(names),
+          .symbol = std::move(symbol),
+          .chosenFolders = foldersUnder({"ROCM_PATH", "HIP_PATH"}, {"lib", "lib64"}),
+          .usualFolders = {"/opt/rocm/lib"},
+          .advice = "install ROCm, or set ROCM_PATH"};
+}
+
+Api::Api()
+    : library(
+          rocmSearch("the HIP runtime",
+                     {"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5", "libamdhip64.so"},
+                     "hipGetDeviceCount")),
+      properties(library.find(rocm6Properties.symbol) ? rocm6Properties : rocm5Properties) {
+#define HPK_BIND(name, Signature) library.bind(name, #name);
+  HPK_HIP_FUNCTIONS(HPK_BIND)
+#undef HPK_BIND
+  library.bind(getProperties, properties.symbol);
+}
+
+namespace {
+
+/// One GPU. HIP keeps a current device for each thread, which belongs to the calling program.
+class Gpu : public Api {
+public:
+  explicit Gpu(int index) : index(index) {
+    int count = 0;
+    if (Status status = hipGetDeviceCount(&count); status != success)
+      throw Error(HPK_UNAVAILABLE, "no AMD GPU is usable: " + library.path() + " reports " +
+                                       hipGetErrorString(status));
+    checkDeviceIndex("hip", index, count);
+  }
+
+  template <typename Action>
+  void whileCurrent(const Action &action) const {
+    int previous = 0;
+    check(hipGetDevice(&previous), "find the current device");
+    if (previous == index)
+      return action();
+    check(hipSetDevice(index), "select the device");
+    ScopeExit restorer([&] { hipSetDevice(previous); });
+    action();
+  }
+
+  /// Calls `function` on this GPU. `purpose` completes "failed to ...".
+  template <typename Function, typename... Arguments>
+  void call(const char *purpose, Function Api::*function, Arguments... arguments) const {
+    whileCurrent([&] { check((this->*function)(arguments...), purpose); });
+  }
+
+  /// The same for a function whose first parameter receives a new handle.
+  template <typename Function, typename... Arguments>
+  Handle make(const char *purpose, Function Api::*function, Arguments... arguments) const {
+    Handle handle = nullptr;
+    call(purpose, function, &handle, arguments...);
+    return handle;
+  }
+
+  /// HIP reads a module's code as late as the first use of a kernel, so the code has to stay.
+  const char *keep(std::string code) {
+    std::lock_guard lock(mutex);
+    return codeObjects.emplace_back(std::move(code)).data();
+  }
+
+private:
+  void check(Status status, const char *purpose) const {
+    if (status != success)
+      throw Error(status == outOfMemory ? HPK_OUT_OF_MEMORY : HPK_DEVICE_ERROR,
+                  "hip:" + std::to_string(index) + " failed to " + purpose + ": " +
+                      hipGetErrorString(status));
+  }
+
+  int index;
+  std::mutex mutex;
+  std::list<std::string> codeObjects;
+};
+
+void describe(Driver &driver, const Gpu &gpu, int index) {
+  alignas(std::max_align_t) std::array<char, propertiesBytes> properties{};
+  gpu.call("describe itself", &Api::getProperties, properties.data(), index);
+  driver.description = properties.data();
+  // Code for plain gfx90a runs on "gfx90a:sramecc+:xnack-" and on its other modes.
+  std::string withModes = properties.data() + gpu.properties.architectureOffset;
+  driver.architecture = withModes.substr(0, withModes.find(':'));
+}
+
+void addMemory(Driver &driver, const std::shared_ptr<Gpu> &gpu) {
+  driver.freeBytes = [gpu] {
+    size_t free = 0, total = 0;
+    gpu->call("measure its memory", &Api::hipMemGetInfo, &free, &total);
+    return free;
+  };
+  driver.allocate = [gpu](size_t bytes) { return gpu->make("allocate", &Api::hipMalloc, bytes); };
+  driver.free = [gpu](void *address) { gpu->call("free memory", &Api::hipFree, address); };
+
+  auto copier = [gpu](int direction) {
+    return [gpu, direction](Handle stream, void *to, const void *from, size_t bytes) {
+      gpu->call("copy", &Api::hipMemcpyAsync, to, from, bytes, direction, stream);
+    };
+  };
+  driver.upload = copier(hostToDevice);
+  driver.download = copier(deviceToHost);
+  driver.copy = copier(deviceToDevice);
+  driver.zero = [gpu](Handle stream, void *to, size_t bytes) {
+    gpu->call("clear memory", &Api::hipMemsetAsync, to, 0, bytes, stream);
+  };
+}
+
+void addStreams(Driver &driver, const std::shared_ptr<Gpu> &gpu) {
+  auto withHandle = [gpu](const char *purpose, auto function) {
+    return [=](Handle handle) { gpu->call(purpose, function, handle); };
+  };
+  driver.createStream = [gpu] {
+    return gpu->make("create a stream", &Api::hipStreamCreateWithFlags, streamNonBlocking);
+  };
+  driver.destroyStream = withHandle("destroy a stream", &Api::hipStreamDestroy);
+  driver.synchronizeStream = withHandle("finish its work", &Api::hipStreamSynchronize);
+  driver.createEvent = [gpu] {
+    return gpu->make("create an event", &Api::hipEventCreateWithFlags, eventDisableTiming);
+  };
+  driver.destroyEvent = withHandle("destroy an event", &Api::hipEventDestroy);
+  driver.synchronizeEvent = withHandle("reach an event", &Api::hipEventSynchronize);
+  driver.record = [gpu](Handle stream, Handle event) {
+    gpu->call("record an event", &Api::hipEventRecord, event, stream);
+  };
+  driver.wait = [gpu](Handle stream, Handle event) {
+    gpu->call("wait for an event", &Api::hipStreamWaitEvent, stream, event, 0U);
+  };
+}
+
+void addKernels(Driver &driver, const std::shared_ptr<Gpu> &gpu) {
+  driver.loadModule = [gpu, architecture = driver.architecture](const std::string &source) {
+    Rtc rtc = Rtc::forHip(std::filesystem::path(gpu->library.path()).parent_path());
+    const char *code = gpu->keep(rtc.compile(source, architecture));
+    return gpu->make("load the kernels", &Api::hipModuleLoadData, code);
+  };
+  driver.unloadModule = [gpu](Handle module) {
+    gpu->call("unload the kernels", &Api::hipModuleUnload, module);
+  };
+  driver.findFunction = [gpu](Handle module, const char *name) {
+    std::string purpose = std::string("find the kernel `") + name + "`";
+    return gpu->make(purpose.c_str(), &Api::hipModuleGetFunction, module, name);
+  };
+  driver.launch = [gpu](Handle stream, Handle kernel, const int64_t *wide, void *const *arguments) {
+    std::array<unsigned, 6> shape = narrowShape(wide);
+    gpu->call("launch a kernel", &Api::hipModuleLaunchKernel, kernel, shape[0], shape[1], shape[2],
+              shape[3], shape[4], shape[5], 0U, stream, const_cast<void **>(arguments), nullptr);
+  };
+  driver.whileCurrent = [gpu](const std::function<void()> &action) { gpu->whileCurrent(action); };
+}
+
+} // namespace
+} // namespace hip
+
+Driver openHip(int index) {
+  auto gpu = std::make_shared<hip::Gpu>(index);
+  Driver driver;
+  hip::describe(driver, *gpu, index);
+  hip::addMemory(driver, gpu);
+  hip::addStreams(driver, gpu);
+  hip::addKernels(driver, gpu);
+  return driver;
+}
+
+} // namespace hpk::gpu

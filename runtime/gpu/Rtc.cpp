@@ -1,0 +1,108 @@
+// Compiles HIP source at run time, with hipRTC or with NVRTC.
+#include "runtime/gpu/Rtc.h"
+
+#include "runtime/gpu/HipApi.h"
+#include "runtime/support/Cache.h"
+#include "runtime/support/DeviceHeader.h"
+#include "runtime/support/Error.h"
+#include "runtime/support/ScopeExit.h"
+
+namespace hpk::gpu {
+
+// Both are asked for IEEE arithmetic outright, whatever their defaults may become.
+
+Rtc Rtc::forHip(const std::string &runtimeFolder) {
+  // Early releases of ROCm 5 have hipRTC inside the runtime.
+  LibrarySearch search = hip::rocmSearch(
+      "hipRTC",
+      {"libhiprtc.so.7", "libhiprtc.so.6", "libhiprtc.so.5", "libhiprtc.so", "libamdhip64.so.5"},
+      "hiprtcCompileProgram");
+  if (!runtimeFolder.empty())
+    search.chosenFolders.insert(search.chosenFolders.begin(), runtimeFolder);
+  return {search,
+          "hiprtc",
+          "Code",
+          {"-O3", "-std=c++17", "-fno-fast-math", "-fno-gpu-flush-denormals-to-zero",
+           "-fhip-fp32-correctly-rounded-divide-sqrt"}};
+}
+
+Rtc Rtc::forCuda() {
+  LibrarySearch search{
+      .title = "NVRTC",
+      .names = {"libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so.11.2", "libnvrtc.so"},
+      .symbol = "nvrtcCompileProgram",
+      .chosenFolders = foldersUnder({"CUDA_PATH", "CUDA_HOME"}, {"lib64", "lib"}),
+      .usualFolders = {"/usr/local/cuda/lib64", "/opt/cuda/lib64"},
+      .advice = "install the CUDA toolkit, or set CUDA_PATH"};
+  // A cubin, unlike PTX, loads on a driver that is a little older than the toolkit.
+  return {search,
+          "nvrtc",
+          "CUBIN",
+          {"--std=c++17", "--ftz=false", "--prec-div=true", "--prec-sqrt=true"}};
+}
+
+Rtc::Rtc(const LibrarySearch &search, const std::string &prefix, const std::string &code,
+         std::vector<std::string> options)
+    : title(search.title), library(search), options(std::move(options)) {
+  library.bind(api.getErrorString, prefix + "GetErrorString");
+  library.bind(api.version, prefix + "Version");
+  library.bind(api.createProgram, prefix + "CreateProgram");
+  library.bind(api.destroyProgram, prefix + "DestroyProgram");
+  library.bind(api.compileProgram, prefix + "CompileProgram");
+  library.bind(api.getProgramLogSize, prefix + "GetProgramLogSize");
+  library.bind(api.getProgramLog, prefix + "GetProgramLog");
+  library.bind(api.getCodeSize, prefix + "Get" + code + "Size");
+  library.bind(api.getCode, prefix + "Get" + code);
+}
+
+std::string Rtc::compile(const std::string &source, const std::string &architecture) const {
+  int major = 0, minor = 0;
+  check(api.version(&major, &minor));
+  // hipRTC gives one version for many releases, so the build has to tell them apart.
+  std::vector<std::string> key{title,
+                               std::to_string(major) + "." + std::to_string(minor),
+                               buildIdOf(reinterpret_cast<const void *>(api.compileProgram)),
+                               architecture,
+                               std::string(deviceHeader()),
+                               source};
+  key.insert(key.end(), options.begin(), options.end());
+  return cached(key, [&] { return run(source, architecture); });
+}
+
+std::string Rtc::run(const std::string &source, const std::string &architecture) const {
+  std::string header(deviceHeader());
+  const char *headerText = header.c_str(), *headerName = "hpk/device.h";
+  RtcApi::Program program = nullptr;
+  check(api.createProgram(&program, source.c_str(), "kernels.hip", 1, &headerText, &headerName));
+  ScopeExit destroyer([&] { api.destroyProgram(&program); });
+
+  auto fetch = [&](auto getSize, auto get) {
+    size_t size = 0;
+    check(getSize(program, &size));
+    std::string bytes(size, '\0');
+    if (size > 0)
+      check(get(program, bytes.data()));
+    return bytes;
+  };
+
+  std::string target = "--gpu-architecture=" + architecture;
+  std::vector<const char *> words{target.c_str()};
+  for (const std::string &option : options)
+    words.push_back(option.c_str());
+  if (RtcApi::Status status =
+          api.compileProgram(program, static_cast<int>(words.size()), words.data())) {
+    std::string log = fetch(api.getProgramLogSize, api.getProgramLog);
+    log.erase(log.find_last_not_of(std::string_view("\n\0", 2)) + 1);
+    throw Error(HPK_DEVICE_ERROR, title + " (" + library.path() +
+                                      ") cannot compile the kernels for " + architecture + ": " +
+                                      api.getErrorString(status) + (log.empty() ? "" : "\n") + log);
+  }
+  return fetch(api.getCodeSize, api.getCode);
+}
+
+void Rtc::check(RtcApi::Status status) const {
+  if (status != 0)
+    throw Error(HPK_DEVICE_ERROR, title + " failed: " + api.getErrorString(status));
+}
+
+} // namespace hpk::gpu

@@ -1,0 +1,52 @@
+// Compiles HIP source at run time, with hipRTC or with NVRTC. Neither needs a GPU.
+#pragma once
+
+#include "runtime/gpu/SharedLibrary.h"
+
+#include <cstddef>
+
+namespace hpk::gpu {
+
+/// hipRTC copied NVRTC's interface, so one table serves both. Tests hold it against their headers.
+struct RtcApi {
+  using Status = int;
+  using Program = void *;
+
+  const char *(*getErrorString)(Status);
+  Status (*version)(int *, int *);
+  Status (*createProgram)(Program *, const char *, const char *, int, const char **, const char **);
+  Status (*destroyProgram)(Program *);
+  Status (*compileProgram)(Program, int, const char **);
+  Status (*getProgramLogSize)(Program, size_t *);
+  Status (*getProgramLog)(Program, char *);
+  Status (*getCodeSize)(Program, size_t *);
+  Status (*getCode)(Program, char *);
+};
+
+class Rtc {
+public:
+  /// Each throws HPK_UNAVAILABLE with what it tried. `runtimeFolder` is where the HIP runtime that
+  /// will load the code came from, if there is one: its own hipRTC is the best match.
+  static Rtc forHip(const std::string &runtimeFolder = "");
+  static Rtc forCuda();
+
+  const std::string &libraryPath() const { return library.path(); }
+
+  /// A code object or a cubin, through the cache. `source` may include <hpk/device.h>.
+  std::string compile(const std::string &source, const std::string &architecture) const;
+
+private:
+  /// The functions are named `prefix`..., and the result is fetched by `prefix`Get`code`.
+  Rtc(const LibrarySearch &search, const std::string &prefix, const std::string &code,
+      std::vector<std::string> options);
+
+  std::string run(const std::string &source, const std::string &architecture) const;
+  void check(RtcApi::Status status) const;
+
+  std::string title;
+  SharedLibrary library;
+  std::vector<std::string> options;
+  RtcApi api{};
+};
+
+} // namespace hpk::gpu
