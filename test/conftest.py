@@ -1,0 +1,34 @@
+"""What every pytest suite shares: where the programs are, and a cache of its own."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[1]
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--random-programs",
+        default="0:16",
+        metavar="FIRST:END",
+        help="the seeds of the generated programs to compare with the reference evaluator",
+    )
+
+
+@pytest.fixture(scope="session")
+def hpk_bin():
+    """The folder that holds hpkc and hpk-run."""
+    folder = Path(os.environ.get("HPK_BIN", ROOT / "build" / "bin")).resolve()
+    if not (folder / "hpkc").exists():
+        pytest.fail(f"{folder} has no hpkc: run scripts/build, or set HPK_BIN", pytrace=False)
+    return folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    """Keeps the tests away from the user's cache of compiled code."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HPK_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        yield
