@@ -1,0 +1,8 @@
+add_executable(hpkc
+  CheckCommand.cpp CompileCommand.cpp Describe.cpp FormatCommand.cpp MakeUp.cpp Prepare.cpp
+  RunCommand.cpp Source.cpp hpkc.cpp)
+target_link_libraries(hpkc PRIVATE
+  hpk_compiler hpk_dsl hpk_reference hpk_run hpk_runtime hpk_support hpk_target)
+set_property(SOURCE CompileCommand.cpp PROPERTY COMPILE_DEFINITIONS
+  HPK_INCLUDE_DIR="${PROJECT_SOURCE_DIR}/runtime/include"
+  HPK_LIBRARY_DIR="${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")

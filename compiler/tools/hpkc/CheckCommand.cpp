@@ -1,0 +1,106 @@
+// `hpkc check`: runs a kernel on a device and in the reference evaluator, and compares the outputs.
+#include "compiler/tools/hpkc/Commands.h"
+#include "compiler/tools/hpkc/MakeUp.h"
+#include "compiler/tools/hpkc/Prepare.h"
+#include "runtime/run/Messages.h"
+
+#include <cmath>
+
+namespace hpk::tool {
+namespace {
+
+/// A set of arguments, and what the reference evaluator made of them.
+struct Trial {
+  run::Binding binding;
+  std::vector<std::string> madeUp;
+  std::optional<Checked> checked;
+  std::optional<run::Arguments> reference;
+  std::optional<Error> failure;
+};
+
+std::unique_ptr<Trial> tryRecipe(const Source &source, const run::Binding &given,
+                                 const run::Device &evaluator, int recipe, unsigned seed) {
+  auto trial = std::make_unique<Trial>(Trial{given});
+  try {
+    trial->madeUp = makeUp(trial->binding, recipe, seed);
+    trial->binding.complete();
+    run::Kernel kernel =
+        prepare(trial->checked.emplace(source.specialise(trial->binding)), evaluator, "");
+    kernel.call(
+        trial->reference.emplace(trial->binding, evaluator).pointersFor(kernel.manifest).data());
+  } catch (const Error &error) {
+    trial->failure = error;
+    trial->reference.reset();
+  }
+  return trial;
+}
+
+/// An unstable run proves little: any two NaNs agree, and rounding decides where they spread.
+bool stayedModerate(const Trial &trial) {
+  constexpr run::Number huge = 1e9;
+  bool moderate = true;
+  for (const run::Parameter &parameter : trial.binding.manifest().parameters)
+    if (parameter.isOutput() && isFloat(parameter.element))
+      trial.reference->valueOf(parameter)->forEachPiece(
+          [&](int64_t, std::span<const run::Number> values) {
+            for (run::Number value : values)
+              moderate = moderate && std::abs(value) < huge;
+          });
+  return moderate;
+}
+
+/// The first trial that stays moderate, else the first that runs, else the first.
+std::unique_ptr<Trial> findTrial(const Source &source, const run::Binding &given,
+                                 const run::Device &evaluator, unsigned seed) {
+  std::unique_ptr<Trial> best = tryRecipe(source, given, evaluator, 0, seed);
+  std::optional<Error> firstFailure = best->failure;
+  bool settled = best->madeUp.empty() || (!best->failure && stayedModerate(*best));
+  for (int recipe = 1; !settled && recipe < recipeCount(); ++recipe) {
+    std::unique_ptr<Trial> trial = tryRecipe(source, given, evaluator, recipe, seed);
+    settled = !trial->failure && stayedModerate(*trial);
+    if (settled || (best->failure && !trial->failure))
+      best = std::move(trial);
+  }
+
+  if (firstFailure && !best->failure) {
+    std::string reason = firstFailure->what();
+    reason = reason.substr(0, reason.find('\n'));
+    if (size_t label = reason.find(" error:"); label != std::string::npos)
+      reason.erase(label, std::size(" error:") - 1);
+    run::printNote("the program refused the first inputs that were made up (" + reason + ")");
+  }
+  if (!settled && !best->failure)
+    run::printNote("the outputs are huge or not finite for all made-up inputs; give better ones");
+  return best;
+}
+
+} // namespace
+
+void checkCommand(const Words &words) {
+  run::CommandLine commandLine("hpkc check", "FILE.hpk [NAME=VALUE|NAME=FILE]... [OPTION]...",
+                               "Runs a kernel beside the reference evaluator, and compares every "
+                               "output.\nInputs that are not given are made up.");
+  std::string cpu;
+  unsigned seed = 0;
+  addCpuOption(commandLine, cpu);
+  commandLine.addOption("--seed", "N", "Make up other inputs",
+                        [&](const std::string &text) { seed = run::parseCount(text, 0); });
+  run::Request request = parseRequest(commandLine, words);
+
+  Source source(request.program);
+  run::Device device(request), evaluator({.device = run::Device::reference});
+  std::unique_ptr<Trial> trial = findTrial(source, source.bind(request), evaluator, seed);
+  if (!trial->madeUp.empty())
+    run::print("made up: " + run::join(trial->madeUp) + "\n");
+  if (trial->checked)
+    run::printDiagnostics(trial->checked->warnings);
+  if (trial->failure)
+    throw Error(*trial->failure);
+
+  run::Run run(request, trial->binding);
+  run.expect(*trial->reference);
+  run.execute(device, prepare(*trial->checked, device, cpu));
+  run::print(run::quote(device.name()) + " agrees with the reference evaluator\n");
+}
+
+} // namespace hpk::tool

@@ -1,0 +1,174 @@
+// `hpkc FILE.hpk`: compiles a kernel ahead of time.
+#include "compiler/Compile.h"
+#include "compiler/tools/hpkc/Commands.h"
+#include "compiler/tools/hpkc/Describe.h"
+#include "compiler/tools/hpkc/Prepare.h"
+#include "runtime/run/Messages.h"
+#include "runtime/support/Spelling.h"
+
+#include <unistd.h>
+
+namespace fs = std::filesystem;
+
+namespace hpk::tool {
+namespace {
+
+using compiler::Output;
+using run::quote;
+using run::UsageError;
+
+constexpr const char *description =
+    R"(Compiles a kernel to HIP source, or to an object or a library.
+
+Commands, each with its own --help:
+  hpkc run FILE.hpk ...       Run a kernel on .npy files
+  hpkc check FILE.hpk ...     Run it beside the reference evaluator, and compare
+  hpkc fmt FILE.hpk...        Lay out source in the standard way
+  hpkc devices                List the devices of this machine)";
+
+struct Product {
+  std::string name, extension;
+  Output output;
+  bool hasHeader, isText;
+};
+const std::vector<Product> products{
+    {"hip", ".hip", Output::Hip, true, true},         {"mlir", ".mlir", Output::Mlir, false, true},
+    {"llvm", ".ll", Output::Llvm, false, true},       {"asm", ".s", Output::Asm, false, true},
+    {"hsaco", ".hsaco", Output::Hsaco, false, false}, {"obj", ".o", Output::Object, true, false},
+    {"lib", ".so", Output::Library, true, false}};
+
+std::vector<std::string> allOf(std::string Product::*field) {
+  std::vector<std::string> all(products.size());
+  std::ranges::transform(products, all.begin(), field);
+  return all;
+}
+
+struct CompileRequest {
+  std::vector<std::string> sources;
+  run::Selection selection;
+  /// Empty for standard output.
+  std::string path;
+  std::string target = "gfx942", cpu;
+  const Product *product = nullptr;
+  bool cflags = false, libs = false;
+};
+
+CompileRequest parse(const Words &words) {
+  CompileRequest request;
+  run::CommandLine commandLine("hpkc", "FILE.hpk [OPTION]...", description);
+  commandLine.addOption("-o", "OUT", "The file to write; by default standard output", request.path);
+  commandLine.addOption("--target", "T", "cpu, an architecture, a device or a file; default gfx942",
+                        request.target);
+  commandLine.addOption("--emit", "KIND", run::join(allOf(&Product::name)) + "; by default as OUT",
+                        [&](const std::string &text) {
+                          request.product =
+                              &products[run::parseChoice(text, allOf(&Product::name))];
+                        });
+  addSelectionOptions(commandLine, request.selection);
+  addCpuOption(commandLine, request.cpu);
+  commandLine.addFlag("--cflags", "Print the flags that compile emitted code", request.cflags);
+  commandLine.addFlag("--libs", "Print the flags that link emitted code", request.libs);
+  request.sources = commandLine.parse(words);
+  if (request.path == "-")
+    request.path.clear();
+  return request;
+}
+
+void printBuildFlags(const CompileRequest &request) {
+  std::vector<std::string> flags;
+  if (request.cflags)
+    flags.emplace_back("-I" HPK_INCLUDE_DIR);
+  if (request.libs)
+    flags.emplace_back("-L" HPK_LIBRARY_DIR " -lhpk_runtime -Wl,-rpath," HPK_LIBRARY_DIR);
+  run::print(run::join(flags, " ") + "\n");
+}
+
+const std::string &onlySource(const std::vector<std::string> &sources) {
+  if (sources.empty())
+    throw UsageError("no program is given; see `hpkc --help`");
+  const std::string &first = sources.front();
+  if (std::error_code ignored; !fs::exists(first, ignored))
+    if (std::string hint = didYouMean(first, commandNames()); !hint.empty())
+      throw UsageError("there is no command or file " + quote(first) + hint);
+  if (sources.size() > 1)
+    throw UsageError("hpkc compiles one file, so " + quote(sources[1]) + " is unexpected" +
+                     (sources[1].find('=') == std::string::npos
+                          ? "; see `hpkc --help`"
+                          : "; use `hpkc run` to run it, or -D to fix a size"));
+  return first;
+}
+
+/// Standard output, a pipe or a device such as /dev/null.
+bool isStream(const std::string &path) {
+  std::error_code ignored;
+  return path.empty() || path.starts_with("/dev/std") || fs::is_other(path, ignored);
+}
+
+const Product &productOf(const CompileRequest &request) {
+  if (request.product)
+    return *request.product;
+  auto found =
+      std::ranges::find(products, fs::path(request.path).extension().string(), &Product::extension);
+  if (found != products.end())
+    return *found;
+  if (isStream(request.path))
+    return products.front();
+  throw UsageError("cannot tell what to write to " + quote(request.path) + "; end it in one of " +
+                   run::join(allOf(&Product::extension), " ") + ", or add `--emit`");
+}
+
+std::optional<Target> gpuOf(const std::string &target) {
+  if (target == "cpu")
+    return std::nullopt;
+  try {
+    return findTarget(target);
+  } catch (const Error &error) {
+    if (std::error_code ignored; fs::exists(target, ignored))
+      throw;
+    throw UsageError(error.what());
+  }
+}
+
+std::string manifestOf(const Checked &checked, const compiler::Options &options) {
+  run::Manifest manifest = describe(checked.program, checked.options.defines);
+  if (options.gpu)
+    manifest.target = options.gpu->architecture;
+  compiler::CpuRequirements needed = requirementsOf(options);
+  manifest.processor = {needed.architecture, needed.features};
+  return toJson(manifest);
+}
+
+} // namespace
+
+void compileCommand(const Words &words) {
+  CompileRequest request = parse(words);
+  if (request.cflags || request.libs)
+    return printBuildFlags(request);
+  const std::string &sourcePath = onlySource(request.sources);
+  const Product &product = productOf(request);
+  compiler::Options options{gpuOf(request.target), request.cpu};
+  if (request.path.empty() && !product.isText && isatty(STDOUT_FILENO))
+    throw UsageError(quote("--emit " + product.name) + " is not text; name a file with -o");
+
+  Checked checked = Source(sourcePath).check({request.selection.kernel, request.selection.defines});
+  run::printDiagnostics(checked.warnings);
+  if (!options.gpu && (product.output == Output::Hip || product.output == Output::Hsaco))
+    throw UsageError("`--target cpu` has no " + quote(product.name) +
+                     " output; use `-o FILE.so`, `-o FILE.o` or `--emit mlir|llvm|asm`");
+  if (product.output == Output::Library)
+    options.manifest = manifestOf(checked, options);
+
+  run::OutputFiles outputFiles;
+  for (const std::shared_ptr<const dsl::SourceFile> &file : checked.program.files)
+    outputFiles.protect(file->path, "the source");
+  if (std::error_code ignored; fs::exists(request.target, ignored) && options.gpu)
+    outputFiles.protect(request.target, "the description of the target");
+  files::ByteSink sink = request.path.empty() ? run::print : outputFiles.add(request.path);
+  if (product.hasHeader && !isStream(request.path))
+    outputFiles.add(fs::path(request.path).replace_extension(".h"))(
+        emitHeader(checked.program, options));
+  sink(emit(checked.program, options, product.output));
+  outputFiles.commit();
+}
+
+} // namespace hpk::tool

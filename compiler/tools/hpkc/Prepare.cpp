@@ -1,0 +1,75 @@
+// Chooses between the JIT and the reference evaluator.
+#include "compiler/tools/hpkc/Prepare.h"
+
+#include "compiler/Compile.h"
+#include "compiler/tools/hpkc/Describe.h"
+#include "dsl/reference/Reference.h"
+#include "runtime/run/Messages.h"
+#include "runtime/run/Processor.h"
+#include "runtime/run/Progress.h"
+
+#include <algorithm>
+
+namespace hpk::tool {
+namespace {
+
+/// The driver compiles HIP source for the chip that it has. So a GPU that the table lacks takes the
+/// tuning of the architecture whose name begins most like its own.
+Target targetOf(const run::Device &device) {
+  if (device.isSim())
+    return findTarget(device.name().substr(device.name().find(':') + 1));
+  std::string architecture = device.target();
+  return std::ranges::max(builtInTargets(), {}, [&](const Target &target) {
+    return std::pair(std::ranges::mismatch(architecture, target.name).in1 - architecture.begin(),
+                     target.hasBackEnd);
+  });
+}
+
+std::string identityOf(const dsl::CheckOptions &options) {
+  std::string identity = options.kernel;
+  for (const auto &[name, value] : options.defines)
+    identity.append(1, '\0').append(name).append("=").append(value);
+  return identity;
+}
+
+run::Kernel interpret(const dsl::Program &program, run::Manifest manifest) {
+  return {std::move(manifest), [&program](void *const *arguments) {
+            if (std::optional<std::string> failure = dsl::evaluate(program, arguments))
+              throw Error(HPK_PROGRAM_ERROR, *failure);
+          }};
+}
+
+run::Kernel compile(const Checked &checked, run::Manifest manifest, const run::Device &device,
+                    const std::string &cpu) {
+  run::Stopwatch stopwatch;
+  compiler::Options options{.cpu = cpu};
+  if (!device.isCpu())
+    options.gpu = targetOf(device);
+  if (!cpu.empty()) {
+    compiler::CpuRequirements needed = requirementsOf(options);
+    run::requireProcessor({needed.architecture, needed.features}, run::quote("--cpu " + cpu));
+  }
+  auto jit = std::make_shared<compiler::Jit>(checked.program, options, identityOf(checked.options));
+  run::Kernel kernel(std::move(manifest), jit->entry(), device);
+  kernel.call = [call = kernel.call, keptAlive = jit](void *const *arguments) { call(arguments); };
+  kernel.compileSeconds = stopwatch.seconds();
+  return kernel;
+}
+
+} // namespace
+
+void addCpuOption(run::CommandLine &commandLine, std::string &cpu) {
+  commandLine.addOption("--cpu", "NAME", "The processor, such as x86-64-v3; by default this one",
+                        cpu);
+}
+
+run::Kernel prepare(const Checked &checked, const run::Device &device, const std::string &cpu) {
+  run::Manifest manifest = describe(checked.program, checked.options.defines);
+  run::Kernel kernel = device.isReference() ? interpret(checked.program, manifest)
+                                            : compile(checked, manifest, device, cpu);
+  for (const std::unique_ptr<dsl::Variable> &variable : checked.program.variables)
+    kernel.stores(elementOf(variable->element));
+  return kernel;
+}
+
+} // namespace hpk::tool

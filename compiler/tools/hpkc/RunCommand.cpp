@@ -1,0 +1,39 @@
+// `hpkc run`: compiles a kernel for the sizes and types of its arguments, and runs it.
+#include "compiler/tools/hpkc/Commands.h"
+#include "compiler/tools/hpkc/Prepare.h"
+#include "runtime/run/Messages.h"
+
+namespace hpk::tool {
+namespace {
+
+/// An error in the program is told before one in its arguments, since it would be the next to come.
+run::Binding bindAll(const Source &source, const run::Request &request) {
+  run::Binding binding = source.bind(request);
+  try {
+    binding.complete();
+  } catch (const Error &) {
+    source.check({binding.manifest().kernel, binding.manifest().defines});
+    throw;
+  }
+  return binding;
+}
+
+} // namespace
+
+void runCommand(const Words &words) {
+  run::CommandLine commandLine("hpkc run", "FILE.hpk [NAME=VALUE|NAME=FILE]... [OPTION]...",
+                               "Compiles a kernel and runs it on .npy files.");
+  std::string cpu;
+  addCpuOption(commandLine, cpu);
+  run::Request request = parseRequest(commandLine, words);
+
+  Source source(request.program);
+  run::Device device(request);
+  run::Binding binding = bindAll(source, request);
+  Checked checked = source.specialise(binding);
+  run::printDiagnostics(checked.warnings);
+  run::Run run(request, binding);
+  run.execute(device, prepare(checked, device, cpu));
+}
+
+} // namespace hpk::tool

@@ -1,0 +1,125 @@
+// Wraps the runtime's handles.
+#include "runtime/run/Device.h"
+
+#include "runtime/core/Tooling.h"
+#include "runtime/run/Messages.h"
+#include "runtime/support/Spelling.h"
+
+#include <nlohmann/json.hpp>
+
+namespace hpk::run {
+namespace {
+
+class DeviceArray final : public files::Array {
+public:
+  DeviceArray(const Device &device, files::Element element, const files::Shape &shape)
+      : Array(element, shape), queue(device.queue()), onHost(device.isCpu()),
+        cellBytes(bytesOf(element)) {
+    require(hpk_buffer_create(device.handle(), files::cellsOf(shape) * cellBytes, &buffer));
+  }
+  ~DeviceArray() override { hpk_buffer_destroy(buffer); }
+
+  void *address() const { return hpk_buffer_data(buffer); }
+  std::byte *memory() const override {
+    return onHost ? static_cast<std::byte *>(address()) : nullptr;
+  }
+
+  void read(int64_t first, int64_t count, void *cells) const override {
+    if (onHost) {
+      std::copy_n(memory() + first * cellBytes, count * cellBytes, static_cast<std::byte *>(cells));
+      return;
+    }
+    require(hpk_queue_download(queue, cells, buffer, first * cellBytes, count * cellBytes));
+    require(hpk_queue_synchronize(queue));
+  }
+
+  void write(int64_t first, int64_t count, const void *cells) override {
+    if (onHost) {
+      std::copy_n(static_cast<const std::byte *>(cells), count * cellBytes,
+                  memory() + first * cellBytes);
+      return;
+    }
+    require(hpk_queue_upload(queue, buffer, first * cellBytes, cells, count * cellBytes));
+    require(hpk_queue_synchronize(queue));
+  }
+
+private:
+  hpk_queue *queue;
+  bool onHost;
+  size_t cellBytes;
+  hpk_buffer *buffer = nullptr;
+};
+
+hpk_device *open(const std::string &name) {
+  const std::vector<std::string> kinds{"cpu", "hip", "cuda", "sim", Device::reference};
+  std::string kind = name.substr(0, name.find(':'));
+  if (!name.empty() && std::ranges::count(kinds, kind) == 0) {
+    std::string hint = didYouMean(kind, kinds);
+    throw UsageError(
+        "there is no device " + quote(name) +
+        (hint.empty() ? "; use cpu, hip[:N], cuda[:N], sim:TARGET or reference" : hint));
+  }
+  hpk_device *device = nullptr;
+  const char *runtimeName = name == Device::reference ? "cpu" : name.c_str();
+  hpk_status status = hpk_device_open(name.empty() ? nullptr : runtimeName, &device);
+  if (status == HPK_INVALID_ARGUMENT)
+    throw UsageError(hpk_last_error());
+  require(status);
+  return device;
+}
+
+} // namespace
+
+Device::Device(const Request &request) {
+  device.reset(open(request.device));
+  fullName = request.device == reference ? reference : hpk_device_name(handle());
+
+  // Reductions give the same bits on any number of threads. Only colliding stores do not.
+  if (request.deterministic && !isCpu() && !isSim())
+    fail("`--deterministic` is not available yet on " + quote(fullName) + ", only on cpu and sim");
+  if (int threads = request.deterministic ? 1 : request.threads)
+    require(hpk_device_set_threads(handle(), threads));
+  hpk_tool_limit_memory(handle(), request.deviceMemory);
+
+  hpk_queue *created = nullptr;
+  require(hpk_queue_create(handle(), &created));
+  onlyQueue.reset(created);
+}
+
+std::unique_ptr<files::Array> Device::allocate(const std::string &name, files::Element element,
+                                               const files::Shape &shape) const {
+  try {
+    return std::make_unique<DeviceArray>(*this, element, shape);
+  } catch (const Error &error) {
+    throw Error(error.status, "cannot allocate " +
+                                  quote(name + ": " + nameOf(element) + files::toText(shape)) +
+                                  ": " + error.what());
+  }
+}
+
+void *Device::addressOf(const files::Array &array) {
+  return dynamic_cast<const DeviceArray &>(array).address();
+}
+
+std::string listDevices() {
+  auto row = [](std::string name, const std::string &text) {
+    name.resize(std::max<size_t>(name.size() + 2, 13), ' ');
+    return name + text + "\n";
+  };
+  nlohmann::json found = nlohmann::json::parse(hpk_tool_list_devices());
+  std::string table;
+  for (const nlohmann::json &device : found.at("devices")) {
+    std::string name = device.at("name"), target = device.at("target");
+    bool showsTarget = !target.empty() && name.find(target) == std::string::npos;
+    table += row(name, device.at("description").get<std::string>() +
+                           (showsTarget ? " (" + target + ")" : ""));
+  }
+  table += row("sim:TARGET", "a GPU simulated lane by lane on the CPU, such as sim:gfx90a");
+  table += row(Device::reference, "the reference evaluator: slow, in f64, with no optimisation");
+  for (const nlohmann::json &driver : found.at("unavailable"))
+    table += "\n" + driver.at("driver").get<std::string>() +
+             " is unavailable: " + driver.at("reason").get<std::string>() + "\n";
+  return table;
+}
+
+} // namespace hpk::run

@@ -1,0 +1,43 @@
+// An open device of the runtime, and arrays in its memory.
+#pragma once
+
+#include "runtime/files/Array.h"
+#include "runtime/run/Request.h"
+
+#include <hpk/runtime.h>
+
+namespace hpk::run {
+
+class Device {
+public:
+  /// Opens the device that `request` names, with its limits. `reference` is the memory of `cpu`.
+  explicit Device(const Request &request);
+
+  const std::string &name() const { return fullName; }
+  /// `cpu`, or an architecture.
+  std::string target() const { return hpk_device_target(handle()); }
+  bool isCpu() const { return target() == "cpu"; }
+  bool isSim() const { return fullName.starts_with("sim:"); }
+  bool isReference() const { return fullName == reference; }
+
+  hpk_device *handle() const { return device.get(); }
+  hpk_queue *queue() const { return onlyQueue.get(); }
+
+  /// An array of undefined contents. `name` is for the message if there is too little memory.
+  std::unique_ptr<files::Array> allocate(const std::string &name, files::Element element,
+                                         const files::Shape &shape) const;
+  /// What a kernel takes for an array that `allocate` made.
+  static void *addressOf(const files::Array &array);
+
+  static constexpr const char *reference = "reference";
+
+private:
+  std::unique_ptr<hpk_device, void (*)(hpk_device *)> device{nullptr, hpk_device_close};
+  std::unique_ptr<hpk_queue, void (*)(hpk_queue *)> onlyQueue{nullptr, hpk_queue_destroy};
+  std::string fullName;
+};
+
+/// A table of this machine's devices, and why the others are missing.
+std::string listDevices();
+
+} // namespace hpk::run

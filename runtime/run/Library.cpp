@@ -1,0 +1,46 @@
+// Checks a library, and hands it to the dynamic loader.
+#include "runtime/run/Library.h"
+
+#include "runtime/run/Messages.h"
+#include "runtime/run/Processor.h"
+#include "runtime/support/Files.h"
+
+#include <dlfcn.h>
+#include <elf.h>
+
+#include <cstring>
+
+namespace hpk::run {
+namespace {
+
+/// The loader maps a truncated library without complaint, and crashes when it reads the lost part.
+void checkIsWhole(const std::string &path) {
+  std::string bytes = readFile(path);
+  if (!bytes.starts_with(ELFMAG))
+    fail(quote(path) + " is not a library; make one with `hpkc FILE.hpk -o FILE.so`");
+  Elf64_Ehdr header{};
+  std::memcpy(&header, bytes.data(), std::min(sizeof header, bytes.size()));
+  // Linkers put the table of sections last.
+  if (bytes.size() < sizeof header ||
+      bytes.size() < header.e_shoff + size_t{header.e_shnum} * header.e_shentsize)
+    fail(quote(path) + " is truncated");
+}
+
+} // namespace
+
+Library loadLibrary(const std::string &path) {
+  checkIsWhole(path);
+  // A bare name would be looked for on the system's paths.
+  void *handle = dlopen(std::filesystem::absolute(path).c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (!handle)
+    fail("cannot load " + quote(path) + ": " + dlerror());
+  const auto *info = static_cast<const hpk_library_info *>(dlsym(handle, "hpk_library"));
+  if (!info || !info->manifest || !info->entry)
+    fail(quote(path) + " was not made by hpkc: it has no `hpk_library`");
+
+  Library library{parseManifest(path, info->manifest), info->entry};
+  requireProcessor(library.manifest.processor, quote(path));
+  return library;
+}
+
+} // namespace hpk::run

@@ -1,0 +1,18 @@
+// Loads a kernel that `hpkc --emit lib` compiled.
+#pragma once
+
+#include "runtime/run/Manifest.h"
+
+#include <hpk/call.h>
+
+namespace hpk::run {
+
+struct Library {
+  Manifest manifest;
+  hpk_entry entry;
+};
+
+/// The library stays loaded. Throws if it is not one of ours, or not for this processor.
+Library loadLibrary(const std::string &path);
+
+} // namespace hpk::run

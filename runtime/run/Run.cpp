@@ -1,0 +1,187 @@
+// Loads, runs, compares and saves, in that order.
+#include "runtime/run/Run.h"
+
+#include "runtime/files/Png.h"
+#include "runtime/run/Messages.h"
+#include "runtime/run/Progress.h"
+#include "runtime/run/Report.h"
+#include "runtime/support/Spelling.h"
+
+namespace hpk::run {
+namespace {
+
+std::string lowerCaseExtension(const std::string &path) {
+  std::string extension = std::filesystem::path(path).extension();
+  for (char &letter : extension)
+    letter = static_cast<char>(std::tolower(static_cast<uint8_t>(letter)));
+  return extension;
+}
+
+void supplyFromFile(const files::NpyFile &file, Element actual, Comparison &comparison) {
+  Element wide = isFloat(actual) ? Element::F64 : Element::I64;
+  std::vector<Number> numbers;
+  file.forEachRun(wide, [&](int64_t first, int64_t count, const void *cells) {
+    for (int64_t done = 0; done < count; done += Array::pieceCells) {
+      numbers.resize(std::min(Array::pieceCells, count - done));
+      decode(formatOf(wide), static_cast<const std::byte *>(cells) + done * bytesOf(wide), numbers);
+      comparison.add(first + done, numbers);
+    }
+  });
+}
+
+} // namespace
+
+Kernel::Kernel(Manifest manifest, std::function<void(void *const *)> call)
+    : manifest(std::move(manifest)), call(std::move(call)) {
+  for (const Parameter &parameter : this->manifest.parameters)
+    stores(parameter.element);
+}
+
+Kernel::Kernel(Manifest manifest, hpk_entry entry, const Device &device)
+    : Kernel(std::move(manifest), [entry, queue = device.queue()](void *const *arguments) {
+        require(entry(queue, arguments));
+      }) {}
+
+void Kernel::stores(Element element) {
+  if (toleranceFor(element) > toleranceFor(narrowestFloat))
+    narrowestFloat = element;
+}
+
+Run::Run(const Request &request, const Binding &binding) : request(request), binding(binding) {
+  for (const Setting &expectation : request.expectations)
+    addExpectation(expectation);
+  outputFiles.protect(request.program, "the program");
+  for (const Setting &output : request.outputs)
+    addDestination(output);
+  // Only `--out` may replace an input.
+  for (const Setting &argument : request.arguments)
+    if (!files::parseNumber(argument.value))
+      outputFiles.protect(argument.value, "the input " + quote(argument.name));
+  for (const Setting &expectation : request.expectations)
+    outputFiles.protect(expectation.value, "the expected " + quote(expectation.name));
+  if (!request.report.empty())
+    reportSink = outputFiles.add(request.report);
+}
+
+const Parameter &Run::findOutput(const std::string &name) const {
+  const Manifest &manifest = binding.manifest();
+  const Parameter *found = manifest.findParameter(name);
+  if (found && found->isOutput())
+    return *found;
+  std::vector<std::string> names;
+  for (const Parameter &parameter : manifest.parameters)
+    if (parameter.isOutput())
+      names.push_back(parameter.name);
+  std::string hint = found ? "" : didYouMean(name, names);
+  if (hint.empty())
+    hint = names.empty() ? "; it has none" : "; its outputs are " + join(names);
+  throw UsageError(quote(name) + " is not an output of " + quote(manifest.kernel) + hint);
+}
+
+void Run::addDestination(const Setting &output) {
+  const Parameter &parameter = findOutput(output.name);
+  const std::string &path = output.value;
+  refuseMatrixMarket(path);
+  std::string extension = lowerCaseExtension(path);
+  if (std::error_code ignored;
+      extension != ".npy" && extension != ".png" && !std::filesystem::is_other(path, ignored))
+    throw UsageError("cannot tell how to save " + quote(output.name) + " as " + quote(path) +
+                     "; end the name in .npy or .png");
+  if (Shape shape = binding.shapeOf(parameter); extension == ".png" && !files::fitsInPng(shape))
+    fail("cannot draw " + quote(output.name) + " as " + quote(path) +
+         ": a .png takes a 2-D array that is not empty, but its shape is " + files::toText(shape));
+  destinations.push_back(
+      {&parameter, extension == ".png" ? files::writePng : files::writeNpy, outputFiles.add(path)});
+}
+
+void Run::addExpectation(const Setting &expectation) {
+  const Parameter &parameter = findOutput(expectation.name);
+  refuseMatrixMarket(expectation.value);
+  auto file = std::make_shared<const files::NpyFile>(expectation.value);
+  Shape shape = binding.shapeOf(parameter);
+  if (parameter.isArray() ? file->shape() != shape : files::cellsOf(file->shape()) != 1)
+    fail(quote(parameter.name) + " has the shape " + files::toText(shape) + ", but the expected " +
+         quote(file->path()) + " has " + files::toText(file->shape()));
+  expectations.push_back({&parameter, quote(file->path()), [file, &parameter](Comparison &with) {
+                            supplyFromFile(*file, parameter.element, with);
+                          }});
+}
+
+void Run::expect(const Arguments &reference) {
+  for (const Parameter &parameter : binding.manifest().parameters) {
+    if (!parameter.isOutput())
+      continue;
+    auto supply = [expected = reference.valueOf(parameter)](Comparison &comparison) {
+      expected->forEachPiece(std::bind_front(&Comparison::add, &comparison));
+    };
+    expectations.push_back({&parameter, "the reference evaluator", supply});
+  }
+}
+
+void Run::execute(const Device &device, const Kernel &kernel) {
+  Report report(device, kernel.compileSeconds);
+  Arguments arguments(binding, device);
+  std::vector<void *> pointers = arguments.pointersFor(kernel.manifest);
+  report.addTransfers();
+  for (int run = 0; run < request.repeat; ++run) {
+    if (run > 0)
+      arguments.reload();
+    Progress progress(device.handle());
+    Stopwatch stopwatch;
+    kernel.call(pointers.data());
+    report.addRun(stopwatch.seconds());
+  }
+
+  compare(arguments, request.tolerance.value_or(toleranceFor(kernel.narrowestFloat)));
+  for (const Destination &destination : destinations)
+    destination.write(*arguments.valueOf(*destination.parameter), destination.sink);
+  report.addTransfers();
+  if (reportSink)
+    reportSink(report.toJson());
+  printUnsaved(arguments);
+  outputFiles.commit();
+}
+
+void Run::compare(const Arguments &arguments, double tolerance) const {
+  std::vector<std::shared_ptr<const Array>> actual;
+  std::vector<Comparison> comparisons;
+  Number arrayMagnitude = 0;
+  for (const Expectation &expectation : expectations) {
+    actual.push_back(arguments.valueOf(*expectation.parameter));
+    expectation.supply(comparisons.emplace_back(*actual.back()));
+    if (expectation.parameter->isArray() && isFloat(expectation.parameter->element))
+      arrayMagnitude = std::max(arrayMagnitude, comparisons.back().magnitude());
+  }
+
+  std::vector<std::string> mismatches;
+  for (size_t i = 0; i < expectations.size(); ++i) {
+    const Parameter &parameter = *expectations[i].parameter;
+    // A scalar such as a residual is a difference of cells, and is no more exact than they are.
+    if (!parameter.isArray())
+      comparisons[i].assumeMagnitude(arrayMagnitude / 100);
+    print(comparisons[i].describe(parameter.name, tolerance) + "\n");
+    if (!comparisons[i].agrees(tolerance))
+      mismatches.push_back(quote(parameter.name) + " differs from " + expectations[i].origin);
+  }
+  if (!mismatches.empty())
+    fail(join(mismatches, "; "));
+}
+
+void Run::printUnsaved(const Arguments &arguments) const {
+  std::vector<std::string> lost;
+  for (const Parameter &parameter : binding.manifest().parameters) {
+    if (!parameter.isOutput() ||
+        std::ranges::count(destinations, &parameter, &Destination::parameter) > 0)
+      continue;
+    if (!parameter.isArray())
+      print(parameter.name + " = " +
+            toText(parameter.element, arguments.valueOf(parameter)->numbers(0, 1).front()) + "\n");
+    else if (std::ranges::count(expectations, &parameter, &Expectation::parameter) == 0)
+      lost.push_back(parameter.name);
+  }
+  if (!lost.empty())
+    printNote("not saved: " + join(lost) + "; add " + quote("--out " + lost.front() + "=FILE.npy") +
+              " to keep an array");
+}
+
+} // namespace hpk::run
