@@ -2,23 +2,12 @@
 #include "runtime/target/Target.h"
 
 #include "runtime/support/Error.h"
+#include "runtime/support/Spelling.h"
 #include "runtime/target/TargetFile.h"
 
 #include <filesystem>
 
 namespace hpk {
-namespace {
-
-/// `SM-80` and `sm80` are near misses of `sm_80`. One digit's difference is another chip.
-std::string lettersAndDigits(const std::string &name) {
-  std::string kept;
-  for (unsigned char c : name)
-    if (std::isalnum(c))
-      kept += char(std::tolower(c));
-  return kept;
-}
-
-} // namespace
 
 Target findTarget(const std::string &name) {
   std::vector<Target> targets = builtInTargets();
@@ -31,15 +20,16 @@ Target findTarget(const std::string &name) {
       std::filesystem::is_regular_file(name, ignored))
     return readTargetFile(name);
 
-  std::string problem = "unknown target `" + name + "`; ", architectures, devices;
+  std::vector<std::string> names;
+  std::string architectures, devices;
   for (const Target &target : targets) {
-    if (lettersAndDigits(target.name) == lettersAndDigits(name))
-      throw Error(HPK_INVALID_ARGUMENT, problem + "did you mean `" + target.name + "`?");
+    names.push_back(target.name);
     (target.name == target.architecture ? architectures : devices) += " " + target.name;
   }
-  throw Error(HPK_INVALID_ARGUMENT, problem + "name an architecture (" + architectures.substr(1) +
-                                        "), a device (" + devices.substr(1) +
-                                        ") or a JSON file that describes one");
+  throw Error(HPK_INVALID_ARGUMENT, "unknown target `" + name + "`" + didYouMean(name, names) +
+                                        "\n  architectures:" + architectures +
+                                        "\n  devices:" + devices +
+                                        "\n  or the path of a JSON file that describes one");
 }
 
 } // namespace hpk

@@ -3,6 +3,7 @@
 
 #include "runtime/support/Error.h"
 #include "runtime/support/Files.h"
+#include "runtime/support/Spelling.h"
 
 #include <nlohmann/json.hpp>
 
@@ -184,14 +185,9 @@ private:
   }
 
   void rejectUnknownKeys() const {
-    for (const auto &item : file.items()) {
-      if (std::ranges::find(knownKeys, item.key()) != knownKeys.end())
-        continue;
-      std::string choices;
-      for (const std::string &key : knownKeys)
-        choices += " " + key;
-      fail("unknown key " + json(item.key()).dump() + "; the keys are" + choices);
-    }
+    for (const auto &item : file.items())
+      if (std::ranges::find(knownKeys, item.key()) == knownKeys.end())
+        fail("unknown key " + json(item.key()).dump() + didYouMean(item.key(), knownKeys));
   }
 
   void checkConsistency(const Target &target) const {

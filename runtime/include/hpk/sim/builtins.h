@@ -1,0 +1,131 @@
+// HIP's keywords and the AMD builtins as plain C++, through which a kernel runs in `sim`.
+// <hpk/device.h> includes this where HPK_SIM is defined.
+#ifndef HPK_SIM_BUILTINS_H
+#define HPK_SIM_BUILTINS_H
+
+#ifndef __clang__
+#error "Kernels for sim need clang"
+#endif
+
+#include <hpk/sim/abi.h>
+
+#define __host__
+#define __device__
+#define __global__ __attribute__((noinline))
+#define __launch_bounds__(...)
+
+// Each thread of the simulator runs one workgroup at a time, and has its own LDS. It loads its own
+// copy of a module, because the instrumentation cannot describe thread-local variables. The tag
+// marks LDS in that description.
+#ifdef HPK_SIM_MODULE
+#define HPK_SIM_PER_THREAD
+#define __shared__ static __attribute__((used, abi_tag("lds")))
+#else
+#define HPK_SIM_PER_THREAD thread_local
+#define __shared__ static thread_local __attribute__((used))
+#endif
+
+// The simulator's side of a call: never instrumented, and with a return address in the kernel.
+#define HPK_SIM_UNCHECKED __attribute__((no_sanitize("address")))
+#define HPK_SIM_CALL HPK_SIM_UNCHECKED __attribute__((noinline, not_tail_called)) inline
+#define HPK_SIM_SITE __builtin_return_address(0)
+// As on a GPU, the optimiser may neither copy such a call nor merge two of them.
+#define HPK_SIM_MEETING __attribute__((convergent, nomerge)) HPK_SIM_CALL
+// Does not change while a lane runs.
+#define HPK_SIM_REGISTER __attribute__((const)) HPK_SIM_CALL
+
+namespace hpk::sim {
+
+inline HPK_SIM_PER_THREAD Context *current;
+
+template <class... Parameters>
+struct Signature {
+  static constexpr Size bytes[] = {sizeof(Parameters)..., 0};
+
+  template <class, int... Positions>
+  struct Call {
+    HPK_SIM_UNCHECKED static void run(void (*function)(), Context *context,
+                                      [[maybe_unused]] void *const *arguments) {
+      current = context;
+      reinterpret_cast<void (*)(Parameters...)>(function)(
+          *static_cast<Parameters *>(arguments[Positions])...);
+    }
+  };
+};
+
+template <class... Parameters>
+HPK_SIM_UNCHECKED Kernel describe(const char *name, void (*function)(Parameters...),
+                                  int maxThreads = 0) {
+  using Types = Signature<Parameters...>;
+  constexpr int count = sizeof...(Parameters);
+  return {abiVersion,
+          name,
+          reinterpret_cast<void (*)()>(function),
+          __make_integer_seq<Types::template Call, int, count>::run,
+          count,
+          Types::bytes,
+          maxThreads,
+          nullptr};
+}
+
+template <class T>
+HPK_SIM_CALL T atomicLoad(const T *from) {
+  current->access(current, Address(from), sizeof(T), sizeof(T), Access::AtomicRead, HPK_SIM_SITE);
+  return __atomic_load_n(from, __ATOMIC_RELAXED);
+}
+
+template <class T>
+HPK_SIM_CALL T atomicAdd(T *to, T value) {
+  current->access(current, Address(to), sizeof(T), sizeof(T), Access::AtomicUpdate, HPK_SIM_SITE);
+  return __atomic_fetch_add(to, value, __ATOMIC_RELAXED);
+}
+
+template <class T>
+HPK_SIM_CALL bool atomicCompareExchange(T *to, T *expected, T value) {
+  current->access(current, Address(to), sizeof(T), sizeof(T), Access::AtomicUpdate, HPK_SIM_SITE);
+  return __atomic_compare_exchange_n(to, expected, value, false, __ATOMIC_RELAXED,
+                                     __ATOMIC_RELAXED);
+}
+
+} // namespace hpk::sim
+
+#define __hip_atomic_load(from, order, scope) hpk::sim::atomicLoad(from)
+#define __hip_atomic_fetch_add(to, value, order, scope) hpk::sim::atomicAdd(to, value)
+#define __hip_atomic_compare_exchange_strong(to, expected, value, success, failure, scope)         \
+  hpk::sim::atomicCompareExchange(to, expected, value)
+
+// NOLINTBEGIN(bugprone-reserved-identifier)
+#define HPK_SIM_AXES(builtin, field)                                                               \
+  HPK_SIM_REGISTER unsigned builtin##_x() { return hpk::sim::current->field[0]; }                  \
+  HPK_SIM_REGISTER unsigned builtin##_y() { return hpk::sim::current->field[1]; }                  \
+  HPK_SIM_REGISTER unsigned builtin##_z() { return hpk::sim::current->field[2]; }
+HPK_SIM_AXES(__builtin_amdgcn_workitem_id, thread)
+HPK_SIM_AXES(__builtin_amdgcn_workgroup_id, workgroup)
+HPK_SIM_AXES(__builtin_amdgcn_workgroup_size, workgroupThreads)
+HPK_SIM_AXES(__builtin_amdgcn_grid_size, gridThreads)
+#undef HPK_SIM_AXES
+
+/// `base` plus the set bits of `mask` that stand for lower lanes: lanes 0 to 31, or 32 to 63.
+HPK_SIM_REGISTER unsigned __builtin_amdgcn_mbcnt_lo(unsigned mask, unsigned base) {
+  return base + __builtin_popcount(mask & ((1ull << hpk::sim::current->laneInWave) - 1));
+}
+HPK_SIM_REGISTER unsigned __builtin_amdgcn_mbcnt_hi(unsigned mask, unsigned base) {
+  return base + __builtin_popcount(mask & ((1ull << hpk::sim::current->laneInWave) - 1) >> 32);
+}
+
+/// The lanes of a workgroup share one host thread, so they see each other's stores anyway.
+inline void __builtin_amdgcn_fence(int /*order*/, const char * /*scope*/) {}
+
+HPK_SIM_MEETING void __builtin_amdgcn_s_barrier() {
+  hpk::sim::current->barrier(hpk::sim::current, HPK_SIM_SITE);
+}
+
+HPK_SIM_MEETING int __builtin_amdgcn_ds_bpermute(int byteOfLane, int value) {
+  using namespace hpk::sim;
+  PermuteOperands operands{byteOfLane / 4, value, 0};
+  current->waveOperation(current, WaveOperation::Permute, &operands, HPK_SIM_SITE);
+  return operands.result;
+}
+// NOLINTEND(bugprone-reserved-identifier)
+
+#endif

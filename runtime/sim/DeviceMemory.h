@@ -1,0 +1,45 @@
+// The simulated device's global memory.
+#pragma once
+
+#include "runtime/sim/Region.h"
+
+#include <deque>
+#include <map>
+
+namespace hpk::sim {
+
+/// Each buffer lies between two unmapped gaps, and a freed one keeps its addresses for a while, so
+/// that a stray access is seldom taken for one to another buffer.
+class DeviceMemory {
+public:
+  DeviceMemory() = default;
+  DeviceMemory(const DeviceMemory &) = delete;
+  DeviceMemory &operator=(const DeviceMemory &) = delete;
+  ~DeviceMemory();
+
+  static size_t freeBytes();
+  /// Poisoned memory, or HPK_OUT_OF_MEMORY.
+  void *allocate(size_t bytes);
+  void free(void *address);
+
+  /// The buffer, live or freed, that `address` is in or beside; else null.
+  const Region *near(Address address) const;
+  /// Throws unless a live buffer holds all the bytes. `operation` is like "an upload".
+  void checkRange(const char *operation, const void *address, size_t bytes) const;
+
+private:
+  struct Mapping {
+    Region buffer;
+    size_t bytesWithGaps;
+  };
+  /// By the start of the first gap.
+  using Mappings = std::map<Address, Mapping>;
+
+  void forgetFreed(size_t keep);
+
+  Mappings mappings;
+  /// Oldest first.
+  std::deque<Mappings::iterator> freed;
+};
+
+} // namespace hpk::sim

@@ -1,0 +1,211 @@
+// Runs workgroups, one at a time, on one host thread.
+#include "runtime/sim/Worker.h"
+
+#include "runtime/sim/Fault.h"
+#include "runtime/sim/Fiber.h"
+#include "runtime/sim/WaveOperations.h"
+
+#include <algorithm>
+
+namespace hpk::sim {
+
+Worker::Worker(const Target &target, const DeviceMemory &memory)
+    : Context{.access = onAccess, .barrier = onBarrier, .waveOperation = onWaveOperation},
+      waveSize(target.waveSize), checker(target, memory) {}
+
+Worker::~Worker() = default;
+
+void Worker::beginLaunch(const Launch &next, const KernelCopy &copy) {
+  launch = &next;
+  kernel = &copy.entry;
+  counters = {};
+  checker.beginLaunch(copy);
+  for (int axis = 0; axis < 3; ++axis) {
+    workgroupThreads[axis] = next.workgroup[axis];
+    gridThreads[axis] = next.workgroup[axis] * next.grid[axis];
+  }
+  lanes.clear();
+  for (unsigned z = 0; z < workgroupThreads[2]; ++z)
+    for (unsigned y = 0; y < workgroupThreads[1]; ++y)
+      for (unsigned x = 0; x < workgroupThreads[0]; ++x)
+        lanes.push_back({.position = {x, y, z}});
+  waveOrder.resize((lanes.size() + waveSize - 1) / waveSize);
+}
+
+void Worker::runWorkgroup(const Axes &position, Random random) {
+  std::ranges::copy(position, workgroup);
+  for (Lane &lane : lanes)
+    lane.state = State::Fresh;
+  checker.beginWorkgroup();
+  try {
+    runIntervals(random);
+  } catch (...) {
+    // Lanes that still wait must be unwound while their kernel is loaded.
+    idleFibers.clear();
+    fibers.clear();
+    throw;
+  }
+}
+
+//===--- Who runs when --------------------------------------------------------------------------===
+
+void Worker::runIntervals(Random &random) {
+  do {
+    for (int wave = 0; wave < int(waveOrder.size()); ++wave) {
+      waveOrder[wave] = wave;
+      std::swap(waveOrder[wave], waveOrder[random.below(wave + 1)]);
+    }
+    for (int wave : waveOrder) {
+      laneRotation = int(random.below(maxWaveSize));
+      runWave(wave);
+    }
+    checker.endInterval(counters);
+  } while (passBarrier());
+}
+
+/// False if every lane has ended.
+bool Worker::passBarrier() const {
+  auto waiter = std::ranges::find(lanes, State::AtBarrier, &Lane::state);
+  if (waiter == lanes.end())
+    return false;
+  auto stray = std::ranges::find_if(lanes, [&](const Lane &lane) {
+    return lane.state != State::AtBarrier || lane.site != waiter->site;
+  });
+  if (stray != lanes.end())
+    throw Fault(int(waiter - lanes.begin()), waiter->site,
+                "divergent barrier: it waits for " +
+                    describeLane(int(stray - lanes.begin()), "barrier"));
+  return true;
+}
+
+void Worker::runWave(int wave) {
+  firstLane = wave * waveSize;
+  ready = firstLanes(std::min(waveSize, int(lanes.size()) - firstLane));
+  atWaveOperation = 0;
+  turns.clear();
+  for (runReadyLanes(); atWaveOperation; runReadyLanes())
+    ready = performWaveOperations();
+  checker.endWave(counters);
+}
+
+void Worker::runReadyLanes() {
+  while (ready) {
+    int next = nextReadyLane();
+    const Lane &lane = lanes[firstLane + next];
+    if (lane.state == State::Fresh) {
+      runningFiber = &idleFiber();
+    } else {
+      enter(next);
+      runningFiber = lane.fiber;
+    }
+    runningFiber->resume();
+  }
+}
+
+/// Lanes meet if they are at one site for the same time, so that a group of lanes that runs ahead
+/// is not mixed up with the others. Returns the lanes that may go on.
+LaneMask Worker::performWaveOperations() {
+  LaneMask served = 0;
+  std::optional<Absence> absence;
+  for (LaneMask left = atWaveOperation; left;) {
+    const Lane &first = lanes[firstLane + std::countr_zero(left)];
+    Meeting meeting{first.operation, 0, operands};
+    forEachLane(left, [&](int laneOfWave) {
+      const Lane &lane = lanes[firstLane + laneOfWave];
+      if (lane.site == first.site && lane.turn == first.turn)
+        meeting.lanes |= laneBit(laneOfWave);
+    });
+    left &= ~meeting.lanes;
+    if (std::optional<Absence> missing = perform(meeting, counters))
+      absence = absence.value_or(*missing);
+    else
+      served |= meeting.lanes;
+  }
+
+  if (!served) {
+    int lane = firstLane + absence->lane, absent = absence->absentLane;
+    bool exists = absent >= 0 && absent < waveSize && firstLane + absent < int(lanes.size());
+    throw Fault(
+        lane, lanes[lane].site,
+        "divergent wave operation: it needs " +
+            (exists ? describeLane(firstLane + absent, "wave operation")
+                    : "lane " + std::to_string(absent) + " of its wave, which has no such lane"));
+  }
+  atWaveOperation &= ~served;
+  return served;
+}
+
+std::string Worker::describeLane(int lane, const char *awaited) const {
+  return "lane " + std::to_string(lane) +
+         (lanes[lane].state == State::Done ? ", which has ended without reaching this "
+                                           : ", which waits elsewhere than at this ") +
+         awaited;
+}
+
+//===--- Switching between lanes ----------------------------------------------------------------===
+
+int Worker::nextReadyLane() const {
+  return (std::countr_zero(std::rotr(ready, laneRotation)) + laneRotation) % maxWaveSize;
+}
+
+void Worker::enter(int laneOfWave) {
+  ready &= ~laneBit(laneOfWave);
+  laneInWave = laneOfWave;
+  runningLane = firstLane + laneOfWave;
+  std::ranges::copy(lanes[runningLane].position, thread);
+}
+
+Fiber &Worker::idleFiber() {
+  if (idleFibers.empty())
+    return *fibers.emplace_back(
+        std::make_unique<Fiber>([this](Fiber &fiber) { runFreshLanes(fiber); }, fibers.size()));
+  Fiber *fiber = idleFibers.back();
+  idleFibers.pop_back();
+  return *fiber;
+}
+
+void Worker::runFreshLanes(Fiber &fiber) {
+  while (true) {
+    while (ready && lanes[firstLane + nextReadyLane()].state == State::Fresh) {
+      enter(nextReadyLane());
+      kernel->run(kernel->function, this, launch->arguments());
+      lanes[runningLane].state = State::Done;
+    }
+    idleFibers.push_back(&fiber);
+    fiber.suspend();
+  }
+}
+
+void Worker::wait(State state, Site site) {
+  Lane &lane = lanes[runningLane];
+  lane.state = state;
+  lane.site = site;
+  lane.fiber = runningFiber;
+  runningFiber->suspend();
+}
+
+//===--- What kernels call ----------------------------------------------------------------------===
+
+void Worker::onAccess(Context *context, Address address, Size bytes, Size alignment, Access kind,
+                      Site site) {
+  auto &self = static_cast<Worker &>(*context);
+  if (!self.checker.isFamiliar(address, bytes, alignment, kind, site) && bytes != 0 &&
+      !self.runningFiber->stackHolds(address, bytes))
+    self.checker.check({self.runningLane, address, bytes, alignment, kind, site});
+}
+
+void Worker::onBarrier(Context *context, Site site) {
+  static_cast<Worker &>(*context).wait(State::AtBarrier, site);
+}
+
+void Worker::onWaveOperation(Context *context, WaveOperation operation, void *operands, Site site) {
+  auto &self = static_cast<Worker &>(*context);
+  Lane &lane = self.lanes[self.runningLane];
+  lane.operation = operation;
+  lane.turn = self.turns[site][self.laneInWave]++;
+  self.operands[self.laneInWave] = operands;
+  self.atWaveOperation |= laneBit(int(self.laneInWave));
+  self.wait(State::AtWaveOperation, site);
+}
+
+} // namespace hpk::sim
