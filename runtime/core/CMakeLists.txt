@@ -1,11 +1,14 @@
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(nlohmann_json REQUIRED)
 
+# Apart, so that tests can reach it.
+add_library(hpk_host_limits STATIC HostLimits.cpp)
+
 add_library(hpk_runtime SHARED
-  Arrays.cpp Call.cpp CallApi.cpp CpuDriver.cpp Device.cpp Fault.cpp HostLimits.cpp HostMemory.cpp
+  Arrays.cpp Call.cpp CallApi.cpp CpuDriver.cpp Device.cpp Fault.cpp HostMemory.cpp
   RuntimeApi.cpp Status.cpp Threads.cpp Tooling.cpp)
 target_link_libraries(hpk_runtime PRIVATE
-  $<LINK_LIBRARY:WHOLE_ARCHIVE,hpk_sim> hpk_gpu hpk_support
+  $<LINK_LIBRARY:WHOLE_ARCHIVE,hpk_sim> hpk_gpu hpk_host_limits hpk_support
   nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX)
 
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/Exports.map)

@@ -6,6 +6,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
+
 using namespace hpk;
 using namespace hpk::core;
 using Json = nlohmann::ordered_json;

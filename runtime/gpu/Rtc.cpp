@@ -8,13 +8,40 @@
 #include "runtime/support/ScopeExit.h"
 
 namespace hpk::gpu {
+namespace {
+
+constexpr const char *hipTitle = "hipRTC";
+
+/// hipRTC 5.2 corrupts the heap when given an architecture that it does not know, so comgr, the
+/// compiler library that it has loaded, is asked first. Without comgr, hipRTC has the last word.
+bool comgrMayKnow(const std::string &architecture) try {
+  SharedLibrary comgr({.title = "comgr",
+                       .names = {"libamd_comgr.so.3", "libamd_comgr.so.2"},
+                       .symbol = "amd_comgr_get_isa_count",
+                       .loadedOnly = true});
+  ComgrApi api{};
+  comgr.bind(api.getIsaCount, "amd_comgr_get_isa_count");
+  comgr.bind(api.getIsaName, "amd_comgr_get_isa_name");
+  size_t count = 0;
+  if (api.getIsaCount(&count) != 0)
+    return true;
+  for (size_t index = 0; index < count; ++index)
+    if (const char *name = nullptr;
+        api.getIsaName(index, &name) == 0 && name == "amdgcn-amd-amdhsa--" + architecture)
+      return true;
+  return false;
+} catch (const Error &) {
+  return true;
+}
+
+} // namespace
 
 // Both are asked for IEEE arithmetic outright, whatever their defaults may become.
 
 Rtc Rtc::forHip(const std::string &runtimeFolder) {
   // Early releases of ROCm 5 have hipRTC inside the runtime.
   LibrarySearch search = hip::rocmSearch(
-      "hipRTC",
+      hipTitle,
       {"libhiprtc.so.7", "libhiprtc.so.6", "libhiprtc.so.5", "libhiprtc.so", "libamdhip64.so.5"},
       "hiprtcCompileProgram");
   if (!runtimeFolder.empty())
@@ -76,6 +103,12 @@ std::string Rtc::run(const std::string &source, const std::string &architecture)
   check(api.createProgram(&program, source.c_str(), "kernels.hip", 1, &headerText, &headerName));
   ScopeExit destroyer([&] { api.destroyProgram(&program); });
 
+  std::string refusal =
+      title + " (" + library.path() + ") cannot compile the kernels for " + architecture + ": ";
+  if (title == hipTitle && !comgrMayKnow(architecture))
+    throw Error(HPK_UNAVAILABLE,
+                refusal + "it does not know that architecture; set ROCM_PATH to a ROCm that does");
+
   auto fetch = [&](auto getSize, auto get) {
     size_t size = 0;
     check(getSize(program, &size));
@@ -93,9 +126,8 @@ std::string Rtc::run(const std::string &source, const std::string &architecture)
           api.compileProgram(program, static_cast<int>(words.size()), words.data())) {
     std::string log = fetch(api.getProgramLogSize, api.getProgramLog);
     log.erase(log.find_last_not_of(std::string_view("\n\0", 2)) + 1);
-    throw Error(HPK_DEVICE_ERROR, title + " (" + library.path() +
-                                      ") cannot compile the kernels for " + architecture + ": " +
-                                      api.getErrorString(status) + (log.empty() ? "" : "\n") + log);
+    throw Error(HPK_DEVICE_ERROR,
+                refusal + api.getErrorString(status) + (log.empty() ? "" : "\n") + log);
   }
   return fetch(api.getCodeSize, api.getCode);
 }

@@ -23,6 +23,12 @@ struct RtcApi {
   Status (*getCode)(Program, char *);
 };
 
+/// How the compiler library under hipRTC lists its architectures.
+struct ComgrApi {
+  int (*getIsaCount)(size_t *);
+  int (*getIsaName)(size_t, const char **);
+};
+
 class Rtc {
 public:
   /// Each throws HPK_UNAVAILABLE with what it tried. `runtimeFolder` is where the HIP runtime that

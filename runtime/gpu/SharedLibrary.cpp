@@ -3,6 +3,7 @@
 
 #include "runtime/support/Error.h"
 
+#include <algorithm>
 #include <cstdlib>
 #include <dlfcn.h>
 #include <filesystem>
@@ -25,6 +26,8 @@ SharedLibrary::SharedLibrary(const LibrarySearch &search) {
   for (const std::string &name : search.names)
     if (tryToLoad(name, search.symbol, RTLD_NOLOAD).empty())
       return;
+  if (search.loadedOnly)
+    throw Error(HPK_UNAVAILABLE, search.title + " is not loaded");
 
   std::vector<std::string> folders = search.chosenFolders;
   folders.emplace_back(); // A bare name makes the loader search.
@@ -46,6 +49,8 @@ SharedLibrary::SharedLibrary(const LibrarySearch &search) {
     }
     message += "\n  " + (folder.empty() ? "the loader's search path" : folder) + ":";
     message += reasons.empty() ? " not found" : reasons;
+    if (!reasons.empty() && std::ranges::count(search.chosenFolders, folder) > 0)
+      break;
   }
   throw Error(HPK_UNAVAILABLE, message);
 }

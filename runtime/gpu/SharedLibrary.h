@@ -13,10 +13,13 @@ struct LibrarySearch {
   std::vector<std::string> names;
   /// A library without this symbol is passed over.
   std::string symbol;
-  /// Searched before, and after, the places that the system's loader knows.
+  /// Searched before, and after, the places that the system's loader knows. A library that is in a
+  /// chosen folder but does not load ends the search: another release would be a surprise.
   std::vector<std::string> chosenFolders, usualFolders;
   /// What to do if it is not found.
   std::string advice;
+  /// Takes only a library that is in the process already.
+  bool loadedOnly = false;
 };
 
 /// The `subfolders` of the folder in each of the environment `variables` that is set.

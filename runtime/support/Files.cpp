@@ -115,7 +115,9 @@ void AtomicFile::write(std::string_view bytes) {
   }
 }
 
-void AtomicFile::commit() {
+void AtomicFile::finish() {
+  if (descriptor < 0)
+    return;
   if (!destination.empty() && draft.empty()) {
     std::string unnamed = "/proc/self/fd/" + std::to_string(descriptor);
     fs::path name = draftBeside(destination);
@@ -125,6 +127,10 @@ void AtomicFile::commit() {
   }
   if (close(std::exchange(descriptor, -1)) != 0)
     fail("write", givenPath);
+}
+
+void AtomicFile::commit() {
+  finish();
   if (!destination.empty() && rename(draft.c_str(), destination.c_str()) != 0)
     fail("write", givenPath);
   draft.clear();

@@ -21,6 +21,9 @@ public:
   AtomicFile &operator=(const AtomicFile &) = delete;
 
   void write(std::string_view bytes);
+  /// Does all that `commit` would, short of replacing the file. To write several files or none,
+  /// finish each before committing any.
+  void finish();
   void commit();
 
 private:

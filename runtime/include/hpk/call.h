@@ -61,7 +61,7 @@ HPK_API hpk_array *hpk_array_borrow(hpk_call *call, const char *name, int64_t el
 HPK_API hpk_array *hpk_array_create(hpk_call *call, const char *name, int64_t element_bytes,
                                     int32_t rank, const int64_t *extents);
 HPK_API void hpk_array_release(hpk_call *call, hpk_array *array);
-/* Where the array's cells are now, which a swap or the release of another array may change. */
+/* Where the array's cells are now. Swapping, creating or releasing any array may change that. */
 HPK_API void *hpk_array_data(const hpk_array *array);
 HPK_API void hpk_array_zero(hpk_call *call, hpk_array *array);
 /* For two arrays of one size. A swap moves no data. */
