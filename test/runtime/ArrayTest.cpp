@@ -92,7 +92,8 @@ TEST_P(AnyDevice, ActsLikePlainValuesUnderRandomOperations) {
     Values values;
   };
   constexpr size_t parameters = 6;
-  std::mt19937 random(1);
+  std::seed_seq seed{1};
+  std::mt19937 random(seed);
   for (int round = 0; round < 40; ++round) {
     begin();
     std::vector<hpk_buffer *> homes;
