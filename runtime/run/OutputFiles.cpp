@@ -46,6 +46,8 @@ files::ByteSink OutputFiles::add(const std::string &path) {
 void OutputFiles::commit() {
   DeferSignals defer;
   for (AtomicFile &draft : drafts)
+    draft.finish();
+  for (AtomicFile &draft : drafts)
     draft.commit();
   defer.forGood();
 }
