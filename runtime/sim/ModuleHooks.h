@@ -54,10 +54,11 @@ HPK_SIM_HOOK void __asan_handle_no_return() {}
 
 /// Ends a module. The arguments are `describe(...)` for each kernel.
 #define HPK_SIM_EXPORT(...)                                                                        \
-  extern "C"                                                                                       \
-      __attribute__((visibility("default"))) HPK_SIM_UNCHECKED const hpk::sim::ModuleContents *    \
-      hpk_sim_module() {                                                                           \
-    HPK_SIM_UNCHECKED static hpk::sim::Kernel hpk_kernels[] = {__VA_ARGS__{}};                     \
+  extern "C" [[gnu::visibility("default")]] HPK_SIM_UNCHECKED const hpk::sim::ModuleContents *     \
+  hpk_sim_module() {                                                                               \
+    const hpk::sim::Kernel hpk_list[] = {__VA_ARGS__{}};                                           \
+    HPK_SIM_UNCHECKED static hpk::sim::Kernel hpk_kernels[sizeof hpk_list / sizeof *hpk_list];     \
+    __builtin_memcpy(hpk_kernels, hpk_list, sizeof hpk_list);                                      \
     hpk::sim::contents.kernels = hpk_kernels;                                                      \
     hpk::sim::contents.kernelCount = sizeof hpk_kernels / sizeof *hpk_kernels - 1;                 \
     return &hpk::sim::contents;                                                                    \

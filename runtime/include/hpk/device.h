@@ -7,6 +7,8 @@
 #ifndef HPK_DEVICE_H
 #define HPK_DEVICE_H
 
+// NOLINTBEGIN(bugprone-reserved-identifier, bugprone-macro-parentheses)
+
 #if defined(__HIPCC_RTC__) || defined(__CUDACC_RTC__) || defined(HPK_FREESTANDING) ||              \
     defined(HPK_SIM_MODULE)
 #define HPK_HOST_CODE 0
@@ -33,6 +35,12 @@ typedef long long int64_t;
 #define __shared__ __attribute__((shared))
 #define __launch_bounds__(threads) __attribute__((amdgpu_flat_work_group_size(1, threads)))
 #elif HPK_HOST_CODE && !HPK_NVIDIA
+// Headers before ROCm 7 need a macro that recent releases of clang no longer define.
+#if !defined(__AMDGCN_WAVEFRONT_SIZE) && defined(__HIP_DEVICE_COMPILE__) && !defined(__GFX9__)
+#define __AMDGCN_WAVEFRONT_SIZE 32
+#elif !defined(__AMDGCN_WAVEFRONT_SIZE)
+#define __AMDGCN_WAVEFRONT_SIZE 64
+#endif
 #include <hip/hip_runtime.h>
 #endif
 
@@ -62,13 +70,19 @@ HPK_DEVICE hpk_axes hpk_workgroups() {
   hpk_axes all = HPK_AXES(__builtin_amdgcn_grid_size), each = blockDim;
   return {all.x / each.x, all.y / each.y, all.z / each.z};
 }
-HPK_DEVICE void __syncthreads() {
+#else
+#define HPK_HAS_VENDOR_HEADERS 1
+#endif
+
+// The barrier in the headers of ROCm 5 calls a function that newer device libraries lack.
+#if !HPK_HAS_VENDOR_HEADERS ||                                                                     \
+    (HPK_HOST_CODE && defined(HIP_VERSION_MAJOR) && HIP_VERSION_MAJOR < 6)
+#define __syncthreads hpk_barrier
+HPK_DEVICE void hpk_barrier() {
   __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");
   __builtin_amdgcn_s_barrier();
   __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
 }
-#else
-#define HPK_HAS_VENDOR_HEADERS 1
 #endif
 
 struct hpk_fault;
@@ -379,5 +393,6 @@ HPK_DEVICE bool faulted(const hpk_fault *fault) {
 }
 
 } // namespace hpk
+// NOLINTEND(bugprone-reserved-identifier, bugprone-macro-parentheses)
 
 #endif

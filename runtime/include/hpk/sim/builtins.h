@@ -10,18 +10,19 @@
 #include <hpk/sim/abi.h>
 
 #define __host__
-#define __device__
 #define __global__ __attribute__((noinline))
 #define __launch_bounds__(...)
 
 // Each thread of the simulator runs one workgroup at a time, and has its own LDS. It loads its own
-// copy of a module, because the instrumentation cannot describe thread-local variables. The tag
-// marks LDS in that description.
+// copy of a module, because the instrumentation describes no thread-local variables, nor those of
+// a function that the linker may merge. The tag marks LDS in that description.
 #ifdef HPK_SIM_MODULE
 #define HPK_SIM_PER_THREAD
+#define __device__ __attribute__((internal_linkage))
 #define __shared__ static __attribute__((used, abi_tag("lds")))
 #else
 #define HPK_SIM_PER_THREAD thread_local
+#define __device__
 #define __shared__ static thread_local __attribute__((used))
 #endif
 
@@ -31,12 +32,18 @@
 #define HPK_SIM_SITE __builtin_return_address(0)
 // As on a GPU, the optimiser may neither copy such a call nor merge two of them.
 #define HPK_SIM_MEETING __attribute__((convergent, nomerge)) HPK_SIM_CALL
-// Does not change while a lane runs.
-#define HPK_SIM_REGISTER __attribute__((const)) HPK_SIM_CALL
+#define HPK_SIM_REGISTER inline __attribute__((always_inline))
 
 namespace hpk::sim {
 
 inline HPK_SIM_PER_THREAD Context *current;
+
+/// A read that is not instrumented even once it is inlined into a kernel. The sanitizer leaves
+/// other address spaces alone, and on a CPU they are plain memory.
+template <class T>
+HPK_SIM_REGISTER T peek(const T &value) {
+  return *reinterpret_cast<const T __attribute__((address_space(1))) *>(Address(&value));
+}
 
 template <class... Parameters>
 struct Signature {
@@ -95,10 +102,11 @@ HPK_SIM_CALL bool atomicCompareExchange(T *to, T *expected, T value) {
   hpk::sim::atomicCompareExchange(to, expected, value)
 
 // NOLINTBEGIN(bugprone-reserved-identifier)
+#define HPK_SIM_PEEK(field) hpk::sim::peek(hpk::sim::peek(hpk::sim::current)->field)
 #define HPK_SIM_AXES(builtin, field)                                                               \
-  HPK_SIM_REGISTER unsigned builtin##_x() { return hpk::sim::current->field[0]; }                  \
-  HPK_SIM_REGISTER unsigned builtin##_y() { return hpk::sim::current->field[1]; }                  \
-  HPK_SIM_REGISTER unsigned builtin##_z() { return hpk::sim::current->field[2]; }
+  HPK_SIM_REGISTER unsigned builtin##_x() { return HPK_SIM_PEEK(field[0]); }                       \
+  HPK_SIM_REGISTER unsigned builtin##_y() { return HPK_SIM_PEEK(field[1]); }                       \
+  HPK_SIM_REGISTER unsigned builtin##_z() { return HPK_SIM_PEEK(field[2]); }
 HPK_SIM_AXES(__builtin_amdgcn_workitem_id, thread)
 HPK_SIM_AXES(__builtin_amdgcn_workgroup_id, workgroup)
 HPK_SIM_AXES(__builtin_amdgcn_workgroup_size, workgroupThreads)
@@ -107,10 +115,10 @@ HPK_SIM_AXES(__builtin_amdgcn_grid_size, gridThreads)
 
 /// `base` plus the set bits of `mask` that stand for lower lanes: lanes 0 to 31, or 32 to 63.
 HPK_SIM_REGISTER unsigned __builtin_amdgcn_mbcnt_lo(unsigned mask, unsigned base) {
-  return base + __builtin_popcount(mask & ((1ull << hpk::sim::current->laneInWave) - 1));
+  return base + __builtin_popcount(mask & ((1ull << HPK_SIM_PEEK(laneInWave)) - 1));
 }
 HPK_SIM_REGISTER unsigned __builtin_amdgcn_mbcnt_hi(unsigned mask, unsigned base) {
-  return base + __builtin_popcount(mask & ((1ull << hpk::sim::current->laneInWave) - 1) >> 32);
+  return base + __builtin_popcount(mask & ((1ull << HPK_SIM_PEEK(laneInWave)) - 1) >> 32);
 }
 
 /// The lanes of a workgroup share one host thread, so they see each other's stores anyway.
