@@ -28,8 +28,10 @@ constexpr std::string_view hooksHeader =
 
 // clang-format off
 const std::vector<std::string> flags = {
-    "-x", "c++", "-std=c++17", "-O1", "-w", "-DHPK_SIM", "-DHPK_SIM_MODULE", "-gline-tables-only",
+    "-x", "c++", "-std=c++17", "-O1", "-DHPK_SIM", "-DHPK_SIM_MODULE", "-gline-tables-only",
     "-fPIC", "-shared", "-fvisibility=hidden", "-fno-math-errno", "-fno-threadsafe-statics",
+    // Private arrays must fit a fiber's stack. AMD's limit for a lane is about the same.
+    "-Wno-everything", "-Wframe-larger-than=131072", "-Werror=frame-larger-than",
     // A fault is thrown through the kernel's frames.
     "-fno-exceptions", "-fasynchronous-unwind-tables",
     // Accesses stay as they were written, and each barrier and wave operation keeps one address.

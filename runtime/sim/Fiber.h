@@ -49,7 +49,7 @@ public:
   }
 
 private:
-  /// More than the scratch memory that any listed GPU gives a lane in practice.
+  /// Twice the largest frame that a kernel is compiled with.
   static constexpr size_t stackBytes = 256 << 10;
 
   Address stackEnd;

@@ -10,11 +10,12 @@
 namespace hpk::sim {
 namespace {
 
-const Kernel &checkVersion(const Kernel &kernel) {
+/// The first use of a handle, so it also makes sure that the rest can be read.
+const char *nameOf(const Kernel &kernel) {
   if (kernel.version != abiVersion)
     throw Error(HPK_INVALID_ARGUMENT,
                 "sim: the kernel was built with the headers of another version; build it again");
-  return kernel;
+  return kernel.name;
 }
 
 size_t slotsFor(Size bytes) {
@@ -35,7 +36,7 @@ Axes positionOf(uint64_t index, const Axes &extents) {
 
 Launch::Launch(const Target &target, const Kernel &kernel, const int64_t *shape,
                void *const *arguments)
-    : name(checkVersion(kernel).name), grid{shape[0], shape[1], shape[2]},
+    : name(nameOf(kernel)), grid{shape[0], shape[1], shape[2]},
       workgroup{shape[3], shape[4], shape[5]}, linked{kernel} {
   checkLimits(target);
 

@@ -241,6 +241,12 @@ TEST(Limits, AreTheTargets) {
 TEST(Modules, SayWhatIsWrong) {
   EXPECT_TRUE(fails([] { SimDevice("gfx90a", "\nint x = misspelt;"); },
                     {"cannot compile the kernels", "kernels.hip:2:", "misspelt"}));
+  EXPECT_TRUE(fails(
+      [] {
+        SimDevice("gfx90a", R"(
+extern "C" __global__ void hoard(int i) { volatile char cells[1 << 20]; cells[i] = 0; })");
+      },
+      {"stack frame size", "hoard"}));
   SimDevice empty("gfx90a", "\n");
   EXPECT_TRUE(fails([&] { empty.run("absent", line(1, 1)); }, {"no kernel `absent`"}));
 }

@@ -9,6 +9,7 @@
 
 #include <hpk/sim/abi.h>
 
+// NOLINTBEGIN(bugprone-reserved-identifier, bugprone-macro-parentheses)
 #define __host__
 #define __global__ __attribute__((noinline))
 #define __launch_bounds__(...)
@@ -101,7 +102,6 @@ HPK_SIM_CALL bool atomicCompareExchange(T *to, T *expected, T value) {
 #define __hip_atomic_compare_exchange_strong(to, expected, value, success, failure, scope)         \
   hpk::sim::atomicCompareExchange(to, expected, value)
 
-// NOLINTBEGIN(bugprone-reserved-identifier)
 #define HPK_SIM_PEEK(field) hpk::sim::peek(hpk::sim::peek(hpk::sim::current)->field)
 #define HPK_SIM_AXES(builtin, field)                                                               \
   HPK_SIM_REGISTER unsigned builtin##_x() { return HPK_SIM_PEEK(field[0]); }                       \
@@ -134,6 +134,6 @@ HPK_SIM_MEETING int __builtin_amdgcn_ds_bpermute(int byteOfLane, int value) {
   current->waveOperation(current, WaveOperation::Permute, &operands, HPK_SIM_SITE);
   return operands.result;
 }
-// NOLINTEND(bugprone-reserved-identifier)
+// NOLINTEND(bugprone-reserved-identifier, bugprone-macro-parentheses)
 
 #endif
