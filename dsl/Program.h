@@ -168,6 +168,8 @@ struct Expr {
   Element type;
   SourceRange where;
   std::variant<Constant, Use, Read, Lookup, Apply, Convert, Reduction> node;
+  /// The levels and the nodes of this expression as a tree, which dsl/Limits.h bounds.
+  uint32_t depth = 1, size = 1;
 };
 
 // Statements

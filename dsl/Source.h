@@ -13,6 +13,8 @@ struct SourceFile {
   std::string path;
   std::string text;
   std::vector<uint32_t> lineStarts;
+
+  static SourceFile from(std::string path, std::string_view bytes);
 };
 
 /// The bytes [begin, end) of a file.
@@ -27,5 +29,9 @@ struct SourceRange {
   /// `path:line:column`
   std::string position() const;
 };
+
+/// Source text is UTF-8, in which every byte but the first of a character is 10xxxxxx.
+constexpr bool startsCharacter(char byte) { return (byte & 0xC0) != 0x80; }
+size_t countCharacters(std::string_view text);
 
 } // namespace hpk::dsl

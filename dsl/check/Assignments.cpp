@@ -1,0 +1,139 @@
+// Checks assignments and `swap`.
+//
+//   u[z, x] = 0;   =>   forall z in 0..NZ, x in 0..NX { u[z, x] = 0; }
+#include "dsl/check/Checker.h"
+
+#include <algorithm>
+
+namespace hpk::dsl {
+namespace {
+
+/// How `+=` and `-=` combine a cell with the value.
+std::optional<Operator> updateOf(const syntax::Assign &assign) {
+  if (assign.op.text() == "=")
+    return std::nullopt;
+  return assign.op.text() == "+=" ? Operator::Add : Operator::Subtract;
+}
+
+} // namespace
+
+void Checker::check(const syntax::Assign &assign, SourceRange where) {
+  const syntax::Expr &target = assign.targets[0];
+  if (assign.targets.size() > 1) {
+    error(assign.targets[1].where, "assigning to several targets is not supported yet")
+        .help("write one assignment for each; inside one `forall` they all read the old values");
+  } else if (target.kind == syntax::Expr::Kind::Subscript) {
+    assignCells(assign, where);
+  } else {
+    const Binding *binding = findWritable(target, "assign to");
+    const Variable *variable = binding ? binding->variable : nullptr;
+    Value value = checkOperand(assign.value);
+    if (variable)
+      assignAll(*variable, target.token, value, where, updateOf(assign));
+  }
+}
+
+void Checker::assignCells(const syntax::Assign &assign, SourceRange where) {
+  const syntax::Expr &target = assign.targets[0], &name = target.operands[0];
+  const Binding *binding = findWritable(name, "assign to");
+  const Variable *variable = binding ? binding->variable : nullptr;
+  Value array = binding ? binding->value : Value();
+
+  NewScope scope(*this);
+  std::vector<Range> ranges;
+  for (size_t axis = 0; axis + 1 < target.operands.size(); ++axis) {
+    const syntax::Expr &subscript = target.operands[axis + 1];
+    if (subscript.kind != syntax::Expr::Kind::Name || isValueName(subscript.token.text()))
+      continue;
+    const Variable &index =
+        newVariable(subscript.token.string(), Kind::Index, Element::I64, subscript.where);
+    declare(subscript.token, Kind::Index, index);
+    if (axis < array.shape.size())
+      ranges.push_back({&index, build::integer(0, subscript.where), array.shape[axis],
+                        build::integer(1, subscript.where)});
+  }
+
+  auto checkOneCell = [&] {
+    std::optional<Exprs> indices;
+    {
+      Override onLeft(isInTarget, true);
+      indices = checkIndices(target, array);
+    }
+    Value value = requireScalar(checkOperand(assign.value));
+    if (indices)
+      emitAssign(*variable, std::move(*indices), value, name.token, target.where, where,
+                 updateOf(assign));
+  };
+  if (ranges.empty()) {
+    checkOneCell();
+    return;
+  }
+  Override outside(outsideForall, outsideForall ? outsideForall : block);
+  Block body = collect(checkOneCell);
+  emit(where, Forall{std::move(ranges), std::move(body)});
+}
+
+void Checker::emitAssign(const Variable &target, Exprs indices, const Value &value, Token name,
+                         SourceRange targetRange, SourceRange where,
+                         std::optional<Operator> update) {
+  if (!value)
+    return;
+  if (update && target.element == Element::Bool) {
+    error(targetRange, "cannot add to " + code(name.text()) + ", which holds bool");
+    return;
+  }
+
+  Value stored = value;
+  if (update && target.element == Element::U8 && value.type() == Element::I64 &&
+      (!value.isWeak || value.isWide)) {
+    // The sum saturates, not each term. A term this far out saturates it too, and cannot wrap.
+    constexpr int64_t far = 1 << 30;
+    ExprPtr bounded =
+        build::apply(Operator::Max, {value.expr, build::integer(-far, where)}, value.where);
+    bounded = build::apply(Operator::Min, {bounded, build::integer(far, where)}, value.where);
+    stored = {build::convert(Element::I32, bounded)};
+  }
+  ExprPtr expr = storable(stored, target.element, name.text(), diagnostics);
+  if (!expr)
+    return;
+  if (update == Operator::Subtract)
+    expr = build::apply(Operator::Negate, {expr}, value.where);
+  emit(where,
+       Assign{&target, std::move(indices), update.has_value(), expr, name.string(), targetRange});
+}
+
+void Checker::checkSwap(const syntax::Call &call, SourceRange where) {
+  auto isNamed = [](const syntax::Argument &argument) { return argument.name.has_value(); };
+  if (call.arguments.size() != 2 ||
+      std::any_of(call.arguments.begin(), call.arguments.end(), isNamed)) {
+    error(where, "`swap` takes the names of two arrays");
+    return;
+  }
+  std::vector<Value> arrays;
+  std::vector<const Variable *> variables;
+  for (const syntax::Argument &argument : call.arguments) {
+    const Binding *binding = findWritable(argument.value, "swap");
+    if (binding && !binding->value.isArray()) {
+      error(argument.value.where,
+            code(argument.value.where.text()) + " is a scalar, but `swap` exchanges arrays");
+    } else if (binding) {
+      arrays.push_back({.shape = binding->value.shape, .where = argument.value.where});
+      variables.push_back(binding->variable);
+    }
+  }
+  if (variables.size() != 2)
+    return;
+
+  auto holding = [&](size_t n) {
+    return code(arrays[n].where.text()) + " holds " + std::string(nameOf(variables[n]->element));
+  };
+  if (variables[0] == variables[1])
+    error(arrays[1].where, "cannot swap " + code(arrays[1].where.text()) + " with itself");
+  else if (variables[0]->element != variables[1]->element)
+    error(where, holding(0) + ", but " + holding(1))
+        .help("`swap` needs arrays of one shape and type");
+  else if (requireSameShape(arrays[0], arrays[1], where))
+    emit(where, Swap{variables[0], variables[1]});
+}
+
+} // namespace hpk::dsl

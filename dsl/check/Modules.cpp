@@ -1,0 +1,131 @@
+// Reads and parses a file's imports, each once.
+#include "dsl/check/Modules.h"
+
+#include "dsl/Limits.h"
+#include "dsl/check/Walk.h"
+#include "dsl/syntax/Parser.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <fstream>
+#include <sstream>
+
+namespace hpk::dsl {
+namespace {
+
+namespace fs = std::filesystem;
+
+class Loader {
+public:
+  explicit Loader(Diagnostics &diagnostics) : diagnostics(diagnostics) {}
+
+  const Module &load(const std::string &path, std::string_view text) {
+    Module &module = modules.emplace_back();
+    module.file = std::make_shared<const SourceFile>(SourceFile::from(path, text));
+    byIdentity[identityOf(path)] = &module;
+    if (auto tree = syntax::parseFile(syntax::tokenize(*module.file, diagnostics), diagnostics))
+      module.tree = std::move(*tree);
+
+    loading.push_back(&module);
+    for (const syntax::Declaration &declaration : module.tree.declarations)
+      std::visit(Overloaded{[&](const syntax::Import &node) { addImport(module, node.name); },
+                            [&](const auto &node) { declare(module, declaration, node.name); }},
+                 declaration);
+    loading.pop_back();
+    return module;
+  }
+
+  std::list<Module> modules;
+
+private:
+  static fs::path identityOf(const fs::path &path) {
+    std::error_code failure;
+    fs::path canonical = fs::canonical(path, failure);
+    return failure ? path : canonical;
+  }
+
+  void declare(Module &module, const syntax::Declaration &declaration, syntax::Token name) {
+    auto [entry, isNew] = module.globals.emplace(name.text(), Global{&module, &declaration, name});
+    if (!isNew)
+      diagnostics.error(name.where, code(name.text()) + " is declared twice")
+          .note(entry->second.name.where, "first declared here");
+  }
+
+  void addImport(Module &module, syntax::Token name) {
+    const Module *imported = resolve(module, name);
+    if (imported && std::count(module.imports.begin(), module.imports.end(), imported) == 0)
+      module.imports.push_back(imported);
+  }
+
+  const Module *resolve(const Module &importer, syntax::Token name) {
+    if (name.text() == "sparse") {
+      diagnostics.error(name.where, "the `sparse` library is not supported yet");
+      return nullptr;
+    }
+    bool isString = name.kind == syntax::Token::Kind::String;
+    fs::path path = fs::path(importer.file->path).parent_path() /
+                    (isString ? syntax::unquote(name) : name.string() + ".hpk");
+
+    if (auto known = byIdentity.find(identityOf(path)); known != byIdentity.end()) {
+      if (std::count(loading.begin(), loading.end(), known->second) == 0)
+        return known->second;
+      diagnostics.error(name.where, code(known->second->file->path) + " ends up importing itself")
+          .help("move what the files share into a third one");
+      return nullptr;
+    }
+    if (loading.size() > limits::expansions) {
+      diagnostics.error(name.where, "imports are nested more than " +
+                                        std::to_string(limits::expansions) + " deep");
+      return nullptr;
+    }
+
+    std::error_code failure;
+    std::ifstream stream;
+    if (fs::is_regular_file(path, failure))
+      stream.open(path, std::ios::binary);
+    if (!stream.is_open()) {
+      std::string why =
+          fs::exists(path, failure) ? "it is not a readable file" : "there is no such file";
+      diagnostics.error(name.where, "cannot import `" + path.string() + "`: " + why);
+      return nullptr;
+    }
+    std::ostringstream text;
+    text << stream.rdbuf();
+    return &load(path.string(), text.str());
+  }
+
+  Diagnostics &diagnostics;
+  std::map<fs::path, const Module *> byIdentity;
+  std::vector<const Module *> loading;
+};
+
+} // namespace
+
+std::vector<const Global *> Module::find(std::string_view name) const {
+  if (auto own = globals.find(name); own != globals.end())
+    return {&own->second};
+  std::vector<const Global *> found;
+  for (const Module *imported : imports)
+    if (auto entry = imported->globals.find(name); entry != imported->globals.end())
+      found.push_back(&entry->second);
+  return found;
+}
+
+std::vector<const Global *> Module::visibleGlobals() const {
+  std::vector<const Global *> visible;
+  for (const auto &[name, global] : globals)
+    visible.push_back(&global);
+  for (const Module *imported : imports)
+    for (const auto &[name, global] : imported->globals)
+      visible.push_back(&global);
+  return visible;
+}
+
+std::list<Module> loadModules(const std::string &path, std::string_view text,
+                              Diagnostics &diagnostics) {
+  Loader loader(diagnostics);
+  loader.load(path, text);
+  return std::move(loader.modules);
+}
+
+} // namespace hpk::dsl

@@ -1,0 +1,41 @@
+// A file with the files that it imports, parsed, and the names that each declares.
+#pragma once
+
+#include "dsl/syntax/Tree.h"
+
+#include <list>
+#include <map>
+#include <memory>
+
+namespace hpk::dsl {
+
+struct Module;
+
+/// A `const`, `fn` or `kernel`.
+struct Global {
+  const Module *module;
+  const syntax::Declaration *declaration;
+  syntax::Token name;
+
+  template <typename Node>
+  const Node *as() const {
+    return std::get_if<Node>(declaration);
+  }
+};
+
+struct Module {
+  std::shared_ptr<const SourceFile> file;
+  syntax::File tree;
+  std::map<std::string_view, Global> globals;
+  std::vector<const Module *> imports;
+
+  /// Its own declaration of that name, or else those of the files that it imports itself.
+  std::vector<const Global *> find(std::string_view name) const;
+  std::vector<const Global *> visibleGlobals() const;
+};
+
+/// The first is the main file. They are complete only if no error was reported.
+std::list<Module> loadModules(const std::string &path, std::string_view text,
+                              Diagnostics &diagnostics);
+
+} // namespace hpk::dsl
