@@ -1,0 +1,98 @@
+find_package(MLIR REQUIRED CONFIG HINTS /usr/lib/llvm-22/lib/cmake/mlir)
+if(NOT LLVM_VERSION_MAJOR EQUAL 22)
+  message(FATAL_ERROR "hpkc needs MLIR 22, but ${MLIR_DIR} has ${LLVM_PACKAGE_VERSION}")
+endif()
+set(HPK_LLVM_TOOLS ${LLVM_TOOLS_BINARY_DIR} PARENT_SCOPE)
+
+set(generated_dir ${CMAKE_CURRENT_BINARY_DIR}/generated)
+file(MAKE_DIRECTORY ${generated_dir})
+macro(hpk_tablegen source output)
+  add_custom_command(
+    OUTPUT ${generated_dir}/${output}
+    COMMAND mlir-tblgen ${ARGN} "-I$<JOIN:${MLIR_INCLUDE_DIRS},;-I>" --write-if-changed
+            ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${generated_dir}/${output}
+    DEPENDS ${source}
+    COMMAND_EXPAND_LISTS VERBATIM)
+  list(APPEND generated ${generated_dir}/${output})
+endmacro()
+macro(hpk_tablegen_pair source stem generator)
+  hpk_tablegen(${source} ${stem}.h.inc -gen-${generator}-decls)
+  hpk_tablegen(${source} ${stem}.cpp.inc -gen-${generator}-defs)
+endmacro()
+
+foreach(dialect Hpk Host Wave)
+  hpk_tablegen_pair(ir/${dialect}.td ${dialect}Dialect dialect)
+  hpk_tablegen_pair(ir/${dialect}.td ${dialect}Ops op)
+endforeach()
+hpk_tablegen_pair(ir/Hpk.td HpkEnums enum)
+hpk_tablegen_pair(ir/Hpk.td HpkTypes typedef)
+hpk_tablegen_pair(ir/Host.td HostTypes typedef)
+hpk_tablegen(Passes.td Passes.h.inc -gen-pass-decls -name Hpk)
+
+add_library(hpk_compiler STATIC
+  ${generated}
+  Compile.cpp
+  Pipeline.cpp
+  analysis/Access.cpp
+  analysis/Facts.cpp
+  analysis/Linear.cpp
+  cpu/ExpandArithmetic.cpp
+  cpu/Interior.cpp
+  cpu/MapToTiles.cpp
+  cpu/Vectorize.cpp
+  dense/CheckBounds.cpp
+  dense/DropDeadZeros.cpp
+  dense/ExpandAccesses.cpp
+  dense/GroupSerialWork.cpp
+  dense/LowerInnerLoops.cpp
+  dense/Mapping.cpp
+  dense/ParallelizeReductions.cpp
+  dense/ResolveHazards.cpp
+  gpu/MapToWorkgroups.cpp
+  hip/CInterface.cpp
+  hip/DeviceCode.cpp
+  hip/EmbedKernels.cpp
+  hip/Expression.cpp
+  hip/Names.cpp
+  hip/PrepareForPrinting.cpp
+  hip/Printer.cpp
+  hip/Text.cpp
+  host/LowerToRuntime.cpp
+  host/ScheduleHost.cpp
+  import/Expressions.cpp
+  import/Import.cpp
+  ir/Builder.cpp
+  ir/Host.cpp
+  ir/Hpk.cpp
+  ir/Wave.cpp
+  machine/ConvertToLLVM.cpp
+  machine/Link.cpp
+  machine/LowerLaunches.cpp
+  machine/MachineCode.cpp
+  machine/Processor.cpp)
+target_link_libraries(hpk_compiler PRIVATE MLIR LLVM hpk_dsl hpk_gpu hpk_runtime hpk_support hpk_target)
+
+# What hpk-opt shares with the library, and hpkc does not need.
+add_library(hpk_mlir_headers INTERFACE)
+target_include_directories(hpk_mlir_headers SYSTEM INTERFACE
+                           ${LLVM_INCLUDE_DIRS} ${MLIR_INCLUDE_DIRS} ${generated_dir})
+target_link_libraries(hpk_compiler PRIVATE hpk_mlir_headers)
+# MLIR tells types apart by the addresses of template statics, which must be shared with libMLIR.
+set_target_properties(hpk_compiler PROPERTIES CXX_VISIBILITY_PRESET default)
+
+# MLIR's headers take longer to parse than any file here.
+target_precompile_headers(hpk_compiler PRIVATE
+  <mlir/Dialect/Arith/IR/Arith.h>
+  <mlir/Dialect/Func/IR/FuncOps.h>
+  <mlir/Dialect/Math/IR/Math.h>
+  <mlir/Dialect/MemRef/IR/MemRef.h>
+  <mlir/Dialect/SCF/IR/SCF.h>
+  <mlir/IR/IRMapping.h>
+  <mlir/IR/Matchers.h>
+  <mlir/Pass/Pass.h>
+  <llvm/ADT/TypeSwitch.h>)
+target_compile_options(hpk_compiler PRIVATE -O1
+                       "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
+
+add_subdirectory(tools/hpk-opt)
+add_subdirectory(tools/hpkc)

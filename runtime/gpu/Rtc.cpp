@@ -53,7 +53,7 @@ Rtc Rtc::forHip(const std::string &runtimeFolder) {
            "-fhip-fp32-correctly-rounded-divide-sqrt"}};
 }
 
-Rtc Rtc::forCuda() {
+Rtc Rtc::nvrtc(const std::string &code) {
   LibrarySearch search{
       .title = "NVRTC",
       .names = {"libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so.11.2", "libnvrtc.so"},
@@ -61,16 +61,13 @@ Rtc Rtc::forCuda() {
       .chosenFolders = foldersUnder({"CUDA_PATH", "CUDA_HOME"}, {"lib64", "lib"}),
       .usualFolders = {"/usr/local/cuda/lib64", "/opt/cuda/lib64"},
       .advice = "install the CUDA toolkit, or set CUDA_PATH"};
-  // A cubin, unlike PTX, loads on a driver that is a little older than the toolkit.
-  return {search,
-          "nvrtc",
-          "CUBIN",
-          {"--std=c++17", "--ftz=false", "--prec-div=true", "--prec-sqrt=true"}};
+  return {
+      search, "nvrtc", code, {"--std=c++17", "--ftz=false", "--prec-div=true", "--prec-sqrt=true"}};
 }
 
 Rtc::Rtc(const LibrarySearch &search, const std::string &prefix, const std::string &code,
          std::vector<std::string> options)
-    : title(search.title), library(search), options(std::move(options)) {
+    : title(search.title), code(code), library(search), options(std::move(options)) {
   library.bind(api.getErrorString, prefix + "GetErrorString");
   library.bind(api.version, prefix + "Version");
   library.bind(api.createProgram, prefix + "CreateProgram");
@@ -87,6 +84,7 @@ std::string Rtc::compile(const std::string &source, const std::string &architect
   check(api.version(&major, &minor));
   // hipRTC gives one version for many releases, so the build has to tell them apart.
   std::vector<std::string> key{title,
+                               code,
                                std::to_string(major) + "." + std::to_string(minor),
                                buildIdOf(reinterpret_cast<const void *>(api.compileProgram)),
                                architecture,

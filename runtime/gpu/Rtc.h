@@ -34,7 +34,9 @@ public:
   /// Each throws HPK_UNAVAILABLE with what it tried. `runtimeFolder` is where the HIP runtime that
   /// will load the code came from, if there is one: its own hipRTC is the best match.
   static Rtc forHip(const std::string &runtimeFolder = "");
-  static Rtc forCuda();
+  /// A cubin, unlike PTX, loads on a driver that is a little older than the toolkit.
+  static Rtc forCuda() { return nvrtc("CUBIN"); }
+  static Rtc forPtx() { return nvrtc("PTX"); }
 
   const std::string &libraryPath() const { return library.path(); }
 
@@ -46,10 +48,12 @@ private:
   Rtc(const LibrarySearch &search, const std::string &prefix, const std::string &code,
       std::vector<std::string> options);
 
+  static Rtc nvrtc(const std::string &code);
+
   std::string run(const std::string &source, const std::string &architecture) const;
   void check(RtcApi::Status status) const;
 
-  std::string title;
+  std::string title, code;
   SharedLibrary library;
   std::vector<std::string> options;
   RtcApi api{};

@@ -1,0 +1,153 @@
+#include "compiler/Compile.h"
+
+#include "compiler/Pipeline.h"
+#include "compiler/hip/CInterface.h"
+#include "compiler/hip/DeviceCode.h"
+#include "compiler/hip/Printer.h"
+#include "compiler/import/Import.h"
+#include "compiler/machine/Link.h"
+#include "compiler/machine/MachineCode.h"
+#include "runtime/support/Cache.h"
+#include "runtime/support/Error.h"
+
+#include "mlir/IR/Diagnostics.h"
+#include "mlir/IR/Verifier.h"
+#include "llvm/TargetParser/Host.h"
+
+namespace hpk::compiler {
+namespace {
+
+using Goal = PipelineOptions::Goal;
+
+PipelineOptions pipelineFor(const Options &options, const Processor &processor, Goal goal) {
+  return {options.gpu, processor.vectorBits(), processor.cacheBytes(), goal};
+}
+
+/// One program on its way through MLIR. The checker has caught the user's mistakes, so any error
+/// from here on is ours.
+class Compilation {
+public:
+  Compilation(const dsl::Program &program, const Options &options)
+      : options(options), processor(options), context(mlir::MLIRContext::Threading::DISABLED) {
+    mlir::DialectRegistry registry;
+    registerDialects(registry);
+    context.appendDialectRegistry(registry);
+    context.loadAllAvailableDialects();
+    context.getDiagEngine().registerHandler([this](mlir::Diagnostic &diagnostic) {
+      llvm::raw_string_ostream(errors) << "\n" << diagnostic.getLocation() << ": " << diagnostic;
+    });
+    module = importProgram(context, program);
+    (void)mlir::verify(*module);
+  }
+
+  /// Lowers the module as far as `goal`, and has `write` make the output from it.
+  std::string run(Goal goal, llvm::function_ref<std::string(mlir::ModuleOp)> write) {
+    mlir::PassManager passes(&context);
+    buildPipeline(passes, pipelineFor(options, processor, goal));
+    bool lowered = errors.empty() && mlir::succeeded(passes.run(*module));
+    std::string output = lowered ? write(*module) : "";
+    if (!lowered || !errors.empty())
+      throw Error(HPK_INTERNAL_ERROR, "internal error of the compiler; please report it" + errors);
+    return output;
+  }
+
+  std::string code(CodeForm form, const std::optional<std::string> &manifest = std::nullopt) {
+    return run(Goal::MachineCode, [&](mlir::ModuleOp lowered) {
+      return generateCode(lowered, processor, manifest, form);
+    });
+  }
+
+  std::string library() {
+    if (!processor.runsHere())
+      throw Error(HPK_INVALID_ARGUMENT,
+                  "a library for `" + options.cpu +
+                      "` cannot be linked on this machine; emit `obj` instead");
+    return linkLibrary(code(CodeForm::Object, options.manifest));
+  }
+
+  /// For an output that only GPUs have.
+  std::string hip(std::string (*print)(mlir::ModuleOp), const std::string &output) {
+    if (!options.gpu)
+      throw Error(HPK_INVALID_ARGUMENT, "`" + output + "` is for GPU targets, not for `cpu`");
+    return run(Goal::HipSource, print);
+  }
+
+private:
+  const Options &options;
+  Processor processor;
+  std::string errors;
+  mlir::MLIRContext context;
+  mlir::OwningOpRef<mlir::ModuleOp> module;
+};
+
+/// The pipeline as text, which spells out all that it takes from the target.
+std::string passesFor(const Options &options, const Processor &processor) {
+  mlir::OpPassManager passes;
+  buildPipeline(passes, pipelineFor(options, processor, Goal::MachineCode));
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  passes.printAsTextualPipeline(stream);
+  return text;
+}
+
+std::string printModule(mlir::ModuleOp module) {
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  module.print(stream, mlir::OpPrintingFlags().printNameLocAsPrefix());
+  return text + "\n";
+}
+
+} // namespace
+
+std::string emit(const dsl::Program &program, const Options &options, Output output) {
+  Compilation compilation(program, options);
+  switch (output) {
+  case Output::Hip: return compilation.hip(printProgram, "hip");
+  case Output::Hsaco: {
+    std::string kernels = compilation.hip(printKernels, "hsaco");
+    return compileToCodeObject(kernels, *options.gpu);
+  }
+  case Output::Asm:
+    return options.gpu ? compileToAssembly(compilation.hip(printKernels, "asm"), *options.gpu)
+                       : compilation.code(CodeForm::Assembly);
+  case Output::Mlir: return compilation.run(Goal::Import, printModule);
+  case Output::Llvm: return compilation.code(CodeForm::Llvm);
+  case Output::Object: return compilation.code(CodeForm::Object);
+  case Output::Library: return compilation.library();
+  }
+  llvm_unreachable("every output is handled");
+}
+
+std::string emitHeader(const dsl::Program &program, const Options &options) {
+  return printHeader(program, options.gpu ? "a GPU or `sim`" : "the device `cpu`");
+}
+
+CpuRequirements requirementsOf(const Options &options) { return Processor(options).requirements(); }
+
+struct Jit::State : LoadedObject {
+  using LoadedObject::LoadedObject;
+};
+
+Jit::Jit(const dsl::Program &program, const Options &options, const std::string &identity) {
+  Processor processor(options);
+  if (!processor.runsHere())
+    throw Error(HPK_INVALID_ARGUMENT, "code for `" + options.cpu + "` cannot run on this machine");
+  std::vector<std::string> key = {
+      "object",
+      buildIdOf(reinterpret_cast<const void *>(&emit)),
+      buildIdOf(reinterpret_cast<const void *>(&mlir::verify)),
+      buildIdOf(reinterpret_cast<const void *>(&llvm::sys::getHostCPUName)),
+      processor.identity(),
+      passesFor(options, processor),
+      identity};
+  for (const auto &file : program.files)
+    key.insert(key.end(), {file->path, file->text});
+  state = std::make_unique<State>(
+      cached(key, [&] { return Compilation(program, options).code(CodeForm::Object, ""); }));
+}
+
+Jit::~Jit() = default;
+
+hpk_entry Jit::entry() const { return state->entry; }
+
+} // namespace hpk::compiler

@@ -1,0 +1,67 @@
+// Every pass, in the order of the pipeline. Each one's source file shows what it does to the IR.
+
+include "mlir/Pass/PassBase.td"
+
+class HpkPass<string flag, string what, list<string> dialects = []>
+    : Pass<flag, "::mlir::ModuleOp"> {
+  let summary = what;
+  let dependentDialects = [
+    "::hpk::host::HostDialect", "::hpk::ir::HpkDialect", "::mlir::memref::MemRefDialect",
+    "::mlir::scf::SCFDialect"] # dialects;
+}
+
+// dense/
+
+def GroupSerialWork : HpkPass<"hpk-group-serial-work",
+  "Gather sequential work on arrays into one-thread kernels">;
+def ParallelizeReductions : HpkPass<"hpk-parallelize-reductions",
+  "Turn reductions that read arrays into parallel statements">;
+def LowerInnerLoops : HpkPass<"hpk-lower-inner-loops",
+  "Unroll reductions and nested foralls, or make them loops">;
+def CheckBounds : HpkPass<"hpk-check-bounds",
+  "Prove accesses inside, or check them before the launch">;
+def ResolveHazards : HpkPass<"hpk-resolve-hazards",
+  "Add the buffers and atomics that make a forall's iterations independent">;
+def DropDeadZeros : HpkPass<"hpk-drop-dead-zeros", "Do not zero an array that is then overwritten">;
+def ExpandAccesses : HpkPass<"hpk-expand-accesses",
+  "Spell out boundary rules, checks and addresses">;
+
+// gpu/
+
+def MapToWorkgroups : HpkPass<"hpk-map-to-workgroups", "Give each point of a forall a thread",
+                                  ["::hpk::wave::WaveDialect", "::mlir::gpu::GPUDialect"]> {
+  let options = [
+    Option<"maxThreads", "max-threads", "int", "1024", "The most threads of a workgroup">,
+    ListOption<"maxWorkgroups", "max-workgroups", "int64_t", "The largest grid along x, y and z">];
+}
+
+// cpu/
+
+def MapToTiles : HpkPass<"hpk-map-to-tiles", "Cut a forall into tiles that fit the cache",
+                             ["::mlir::gpu::GPUDialect"]> {
+  let options = [
+    Option<"vectorBits", "vector-bits", "int", "256", "The width of a vector register">,
+    Option<"cacheBytes", "cache-bytes", "int64_t", "524288", "The cache of one core">];
+}
+def ExpandArithmetic : HpkPass<"hpk-expand-arithmetic",
+  "Rewrite hpk's own arithmetic in upstream ops", ["::mlir::math::MathDialect"]>;
+def Vectorize : HpkPass<"hpk-vectorize", "Run the iterations of a row in vector lanes",
+                            ["::mlir::vector::VectorDialect"]>;
+
+// host/
+
+def ScheduleHost : HpkPass<"hpk-schedule-host", "Outline kernels, and put all else on a queue">;
+def LowerToRuntime : HpkPass<"host-lower-to-runtime", "Turn the schedule into runtime calls">;
+
+// hip/
+
+def PrepareForPrinting : HpkPass<"hpk-prepare-for-printing",
+  "Reduce the IR to what the HIP printer can spell">;
+def EmbedKernels : HpkPass<"hpk-embed-kernels", "Replace the kernels by their HIP source">;
+
+// machine/
+
+def LowerLaunches : HpkPass<"host-lower-launches",
+  "Pass kernel arguments as the runtime does", ["::mlir::LLVM::LLVMDialect"]>;
+def ConvertToLLVM : HpkPass<"host-convert-to-llvm", "Leave only the LLVM dialect",
+                                ["::mlir::LLVM::LLVMDialect"]>;

@@ -1,0 +1,93 @@
+#include "compiler/Pipeline.h"
+
+#include "compiler/Passes.h"
+#include "compiler/ir/Wave.h"
+
+#include "mlir/Conversion/ReconcileUnrealizedCasts/ReconcileUnrealizedCasts.h"
+#include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
+#include "mlir/Dialect/Arith/Transforms/Passes.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/Transforms/Passes.h"
+
+namespace hpk::compiler {
+
+using Goal = PipelineOptions::Goal;
+
+static void addCleanup(OpPassManager &pm) {
+  pm.addPass(createCanonicalizerPass());
+  pm.addPass(createCSEPass());
+}
+
+/// Leaves `hpk.forall`s whose points are independent, and `hpk.serial`s. No device is chosen yet.
+static void addAlgorithms(OpPassManager &pm) {
+  addCleanup(pm);
+  pm.addPass(createGroupSerialWork());
+  pm.addPass(createParallelizeReductions());
+  pm.addPass(createLowerInnerLoops());
+  addCleanup(pm);
+  pm.addPass(createCheckBounds());
+  pm.addPass(createDropDeadZeros());
+  pm.addPass(createResolveHazards());
+}
+
+/// Leaves `host.kernel`s of loads and stores, for workgroups or for tiles.
+static void addKernels(OpPassManager &pm, const PipelineOptions &options) {
+  if (const std::optional<Target> &gpu = options.gpu)
+    pm.addPass(
+        createMapToWorkgroups({gpu->maxWorkgroupThreads, llvm::to_vector(gpu->maxWorkgroups)}));
+  else
+    pm.addPass(createMapToTiles({options.vectorBits, options.cacheBytes}));
+  pm.addPass(createExpandAccesses());
+  addCleanup(pm);
+  if (!options.gpu) {
+    pm.addPass(createExpandArithmetic());
+    pm.addPass(createVectorize());
+    addCleanup(pm);
+  }
+}
+
+/// Leaves kernels as functions, and one host function that launches them.
+static void addSchedule(OpPassManager &pm) {
+  pm.addPass(createScheduleHost());
+  pm.addPass(createCanonicalizerPass());
+}
+
+/// Leaves the LLVM dialect.
+static void addMachineCode(OpPassManager &pm) {
+  pm.addPass(createExpandArithmetic());
+  pm.addPass(arith::createArithExpandOpsPass({.includeBf16 = true}));
+  pm.addPass(createLowerLaunches());
+  pm.addPass(createSCFToControlFlowPass());
+  pm.addPass(createConvertToLLVM());
+  pm.addPass(createReconcileUnrealizedCastsPass());
+}
+
+void buildPipeline(OpPassManager &pm, const PipelineOptions &options) {
+  if (options.goal == Goal::Import)
+    return;
+  addAlgorithms(pm);
+  if (options.goal == Goal::Algorithms)
+    return;
+  addKernels(pm, options);
+  addSchedule(pm);
+  if (options.goal == Goal::Schedule)
+    return;
+  pm.addPass(createLowerToRuntime());
+  if (options.gpu)
+    pm.addPass(createPrepareForPrinting());
+  if (options.goal == Goal::HipSource)
+    return;
+  if (options.gpu)
+    pm.addPass(createEmbedKernels());
+  addMachineCode(pm);
+}
+
+void registerDialects(DialectRegistry &registry) {
+  registry.insert<ir::HpkDialect, host::HostDialect, wave::WaveDialect, arith::ArithDialect,
+                  func::FuncDialect, gpu::GPUDialect, math::MathDialect, memref::MemRefDialect,
+                  scf::SCFDialect, vector::VectorDialect>();
+}
+
+} // namespace hpk::compiler

@@ -1,0 +1,29 @@
+// The order of the passes.
+#pragma once
+
+#include "runtime/target/Target.h"
+
+#include "mlir/IR/DialectRegistry.h"
+#include "mlir/Pass/PassManager.h"
+
+#include <optional>
+
+namespace hpk::compiler {
+
+struct PipelineOptions {
+  /// Kernels are for a CPU with these vectors and this cache if `gpu` is empty.
+  std::optional<Target> gpu;
+  int vectorBits = 256;
+  int64_t cacheBytes = 512 << 10;
+
+  /// What to leave behind.
+  enum class Goal : uint8_t { Import, Algorithms, Schedule, HipSource, MachineCode };
+  Goal goal = Goal::Schedule;
+};
+
+void buildPipeline(mlir::OpPassManager &pm, const PipelineOptions &options);
+
+/// The dialects that the importer and the passes' inputs use.
+void registerDialects(mlir::DialectRegistry &registry);
+
+} // namespace hpk::compiler

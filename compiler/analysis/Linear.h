@@ -1,0 +1,54 @@
+// Indices as sums of multiples: 2 * (i + N) - 1 is {i: 2, N: 2} and -1.
+#pragma once
+
+#include "compiler/ir/Builder.h"
+
+#include "llvm/ADT/MapVector.h"
+
+namespace hpk::compiler {
+
+struct Linear {
+  /// No factor is 0.
+  llvm::SmallMapVector<Value, int64_t, 4> terms;
+  int64_t constant = 0;
+
+  Linear operator+(const Linear &other) const;
+  Linear operator-(const Linear &other) const { return *this + other * -1; }
+  Linear operator*(int64_t factor) const;
+  std::optional<int64_t> asConstant() const;
+};
+
+enum class Arithmetic : uint8_t {
+  /// The form equals the value modulo 2^64, which is enough to find a cell.
+  Wrapping,
+  /// The form equals the value, as a proof about comparisons needs.
+  Exact,
+};
+
+/// Whatever is not a sum or a multiple becomes a term of its own.
+Linear linearize(Value index, Arithmetic arithmetic = Arithmetic::Wrapping);
+
+/// The index of `loop` lies in begin..end.
+struct LoopRange {
+  Operation *loop;
+  Value begin, end;
+};
+std::optional<LoopRange> rangeOf(Value index);
+
+/// How often a loop over begin..end runs, if that is a constant.
+std::optional<int64_t> tripsOf(Value begin, Value end);
+/// Whether a box is known to be so small that one thread is done before a launch would be.
+bool hasFewPoints(ValueRange begins, ValueRange ends);
+
+bool isDefinedOutside(Value value, Operation *scope);
+/// Whether `value` comes from outside `scope`, or by plain arithmetic from values that do.
+bool isInvariant(Value value, Operation *scope);
+/// Computes such a value again at the builder, which is outside `scope`.
+Value hoist(Builder &b, Value value, Operation *scope);
+
+/// Whether each term is invariant in `scope`, or is the index of a loop with invariant bounds.
+bool hasInvariantBounds(const Linear &form, Operation *scope);
+/// The least and the greatest value of such a form within `scope`, if none of its loops is empty.
+std::pair<Index, Index> buildBounds(Builder &b, const Linear &form, Operation *scope);
+
+} // namespace hpk::compiler

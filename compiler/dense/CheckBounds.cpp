@@ -1,0 +1,138 @@
+// CheckBounds: settle as many accesses as possible before their kernel runs.
+//
+//   hpk.forall [1] to [%n] {                     scf.if %n > %m { hpk.fail "`v` is read at ..." }
+//     hpk.read %u[%i - 1] [clamp]          =>    hpk.forall [1] to [%n] {
+//     hpk.read %v[%i] [checked]                    hpk.read %u[%i - 1] [inside]
+//   }                                              hpk.read %v[%i] [inside]
+//                                                }
+//
+// An index that is proved inside needs no rule. One that every iteration reaches, and that is
+// linear in the loops, is checked at its two extremes on the host. The rest stay `checked`, in the
+// kernel. Runs before ResolveHazards, to which an index under a boundary rule could be any cell.
+#include "compiler/analysis/Access.h"
+#include "compiler/analysis/Facts.h"
+
+#include "compiler/Passes.h"
+
+namespace hpk::compiler {
+#define GEN_PASS_DEF_CHECKBOUNDS
+#include "Passes.h.inc"
+
+namespace {
+
+/// Settles the tests for a zero divisor that cannot fail, as in `(i + 1) % N` under `i in 0..N`.
+void dropImpossibleFailures(ModuleOp module) {
+  module.walk([](ir::FailOp fail) {
+    auto branch = dyn_cast<scf::IfOp>(fail->getParentOp());
+    if (!branch || fail->getBlock() != branch.thenBlock())
+      return;
+    Facts facts;
+    facts.assumeReached(fail);
+    if (!facts.isImpossible())
+      return;
+    Value condition = branch.getCondition();
+    for (Operation *user : condition.getUsers())
+      if (auto select = dyn_cast<arith::SelectOp>(user);
+          select && select.getCondition() == condition && select->getBlock() == branch->getBlock())
+        select.replaceAllUsesWith(select.getFalseValue());
+    branch.getConditionMutable().assign(Builder(branch).boolean(false));
+  });
+}
+
+/// Whether `op` runs for all points of the loops around it, up to `forall`, or for none.
+bool isAlwaysReached(Operation *op, Operation *forall) {
+  for (Operation *parent = op->getParentOp(); parent != forall; parent = parent->getParentOp()) {
+    auto loop = dyn_cast<scf::ForOp>(parent);
+    auto branch = dyn_cast<scf::IfOp>(parent);
+    if (loop ? !isInvariant(loop.getLowerBound(), forall) ||
+                   !isInvariant(loop.getUpperBound(), forall)
+             : !branch || !isInvariant(branch.getCondition(), forall))
+      return false;
+  }
+  return true;
+}
+
+/// For such an op: whether it runs.
+Value buildIsReached(Builder &b, Operation *op, Operation *forall) {
+  Value reached = b.boolean(true);
+  for (Block *block = op->getBlock(); block != forall->getBlock();
+       block = block->getParentOp()->getBlock()) {
+    if (auto branch = dyn_cast<scf::IfOp>(block->getParentOp())) {
+      Value condition = hoist(b, branch.getCondition(), forall);
+      reached = b.both(block == branch.thenBlock() ? condition : b.negate(condition), reached);
+    }
+    for (Value argument : llvm::reverse(block->getArguments()))
+      if (std::optional<LoopRange> range = rangeOf(argument)) {
+        Index begin = b(hoist(b, range->begin, forall));
+        reached = b.both(begin < hoist(b, range->end, forall), reached);
+      }
+  }
+  return reached;
+}
+
+struct CheckBounds : impl::CheckBoundsBase<CheckBounds> {
+  void runOnOperation() override {
+    dropImpossibleFailures(getOperation());
+    // Stencils repeat their indices, so each question is asked once for a block.
+    DenseMap<std::tuple<Block *, Value, Value>, bool> settled;
+    for (Access access : Access::under(getOperation())) {
+      for (unsigned axis = 0; axis < access.rank(); ++axis) {
+        if (access.rule(axis) == ir::Rule::Inside)
+          continue;
+        auto [entry, isNew] =
+            settled.try_emplace({access.op->getBlock(), access.index(axis), access.extent(axis)});
+        if (isNew)
+          entry->second = settle(access, axis);
+        if (entry->second)
+          access.setRule(axis, ir::Rule::Inside);
+      }
+      if (foldsOnlyIntoCells(access))
+        access.asRead().setNonEmpty(true);
+    }
+  }
+
+  static bool foldsOnlyIntoCells(Access access) {
+    auto folding = llvm::make_filter_range(llvm::seq(access.rank()),
+                                           [&](unsigned axis) { return access.folds(axis); });
+    return !folding.empty() && llvm::all_of(folding, [&](unsigned axis) {
+      Facts facts;
+      facts.assumeReached(access.op);
+      return facts.provesLess(Facts::constant(0), facts.formOf(access.extent(axis)));
+    });
+  }
+
+  /// Whether the index is inside from now on.
+  static bool settle(Access access, unsigned axis) {
+    Facts facts;
+    facts.assumeReached(access.op);
+    Facts::Form index = facts.formOf(access.index(axis));
+    Facts::Form extent = facts.formOf(access.extent(axis));
+    bool mayBeBelow = !facts.provesLess(Facts::constant(-1), index);
+    bool mayBeAbove = !facts.provesLess(index, extent);
+    if (!mayBeBelow && !mayBeAbove)
+      return true;
+
+    Operation *forall = ir::launchAround(access.op);
+    Linear form = linearize(access.index(axis));
+    if (access.rule(axis) != ir::Rule::Checked || !isa_and_nonnull<ir::ForallOp>(forall) ||
+        !isAlwaysReached(access.op, forall) || !hasInvariantBounds(form, forall))
+      return false;
+
+    Builder b(access.op);
+    b.setInsertionPoint(forall);
+    Value reached = buildIsReached(b, access.op, forall);
+    auto require = [&](Index extreme) {
+      Value inside = b.createOrFold<ir::InsideOp>(Value(extreme), access.extent(axis));
+      b.when(b.both(reached, b.negate(inside)), [&] { failOutside(b, access, axis, extreme); });
+    };
+    auto [least, greatest] = buildBounds(b, form, forall);
+    if (mayBeBelow)
+      require(least);
+    if (mayBeAbove && !(mayBeBelow && Value(least) == Value(greatest)))
+      require(greatest);
+    return true;
+  }
+};
+
+} // namespace
+} // namespace hpk::compiler

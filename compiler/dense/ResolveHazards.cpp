@@ -1,0 +1,165 @@
+// ResolveHazards: make "every read sees the values from before" true of plain loads and stores.
+//
+//   hpk.forall {                            %next = hpk.declare
+//     hpk.write %u[%i], %u[%i - 1]    =>    hpk.forall { hpk.write %next[%i], %u[%i - 1] }
+//   }                                       hpk.swap %u, %next
+//
+// A statement that writes only a part of its array reads from a copy instead. One that is proved
+// never to read what it has written, as in `u[i] += 1` or a red-black sweep, stays in place.
+// Additions that may meet in one cell become atomic, in a wider copy if the cells are narrow.
+#include "compiler/analysis/Access.h"
+#include "compiler/analysis/Facts.h"
+
+#include "compiler/Passes.h"
+
+namespace hpk::compiler {
+#define GEN_PASS_DEF_RESOLVEHAZARDS
+#include "Passes.h.inc"
+
+namespace {
+
+enum class Meeting : uint8_t {
+  Never,
+  /// Only within one iteration of all the loops around both.
+  InOneIteration,
+  /// Only within one point of the forall, and so on one thread.
+  InOnePoint,
+  Anywhere,
+};
+
+/// Where two accesses to one array can touch the same cell.
+Meeting whereTheyMeet(Access first, Access second, ir::ForallOp forall) {
+  Facts facts(forall);
+  facts.assumeReached(first.op, Facts::First);
+  facts.assumeReached(second.op, Facts::Second);
+  for (unsigned axis = 0; axis < first.rank(); ++axis)
+    if (!first.folds(axis) && !second.folds(axis)) {
+      Facts::Form index = facts.formOf(first.index(axis), Facts::First);
+      facts.assumeEqual(index, facts.formOf(second.index(axis), Facts::Second));
+    }
+  if (facts.isImpossible())
+    return Meeting::Never;
+
+  auto isShared = [&](Value index) {
+    Facts::Form own = facts.formOf(index, Facts::First), other = facts.formOf(index, Facts::Second);
+    return facts.provesEqual(own, other);
+  };
+  if (!llvm::all_of(forall.getBody()->getArguments(), isShared))
+    return Meeting::Anywhere;
+  for (Operation *parent = first.op; parent != forall; parent = parent->getParentOp())
+    if (auto loop = dyn_cast<scf::ForOp>(parent);
+        loop && loop->isAncestor(second.op) && !isShared(loop.getInductionVar()))
+      return Meeting::InOnePoint;
+  return Meeting::InOneIteration;
+}
+
+/// The accesses of one forall to one array that it writes.
+class ArrayHazards {
+public:
+  ArrayHazards(ir::ForallOp forall, Value array) : forall(forall), array(array), b(forall) {
+    for (Access access : Access::under(forall))
+      if (access.array() == array) {
+        (access.asWrite() ? writes : reads).push_back(access);
+        order.try_emplace(access.op, order.size());
+      }
+  }
+
+  void resolve() {
+    bool additionsMeet = markAtomics();
+    if (additionsMeet && type().getElement() != type().getValueType())
+      return addInWiderCopy();
+    llvm::erase_if(reads, [&](Access read) { return !maySeeNewValue(read); });
+    if (reads.empty())
+      return;
+    if (llvm::any_of(writes, setsWholeArray) && llvm::none_of(writes, adds))
+      return writeToNewArray();
+    readFromCopy();
+  }
+
+private:
+  static bool adds(Access write) { return write.asWrite().getAdds(); }
+  ir::ArrayType type() const { return cast<ir::ArrayType>(array.getType()); }
+
+  Value declareLike(StringRef suffix, Type element) {
+    return b.declareArray((nameOf(array) + suffix).str(), element, ir::extentsOf(array));
+  }
+
+  /// Returns whether a cell may be added to and also written another time.
+  bool markAtomics() {
+    bool meet = false;
+    for (Access addition : llvm::make_filter_range(writes, adds))
+      for (Access other : writes) {
+        Meeting meeting = whereTheyMeet(addition, other, forall);
+        meet |= meeting > (other.op == addition.op ? Meeting::InOneIteration : Meeting::Never);
+        if (meeting == Meeting::Anywhere) {
+          addition.asWrite().setAtomic(true);
+          break;
+        }
+      }
+    return meet;
+  }
+
+  bool maySeeNewValue(Access read) {
+    return llvm::any_of(writes, [&](Access write) {
+      bool readsFirst = order[read.op] < order[write.op];
+      return whereTheyMeet(read, write, forall) >
+             (readsFirst ? Meeting::InOneIteration : Meeting::Never);
+    });
+  }
+
+  void writeToNewArray() {
+    Value next = declareLike("_next", type().getElement());
+    for (Access write : writes)
+      write.setArray(next);
+    b.setInsertionPointAfter(forall);
+    ir::SwapOp::create(b, array, next);
+  }
+
+  void readFromCopy() {
+    Value before = declareLike("_before", type().getElement());
+    ir::CopyOp::create(b, before, array);
+    for (Access read : reads)
+      read.setArray(before);
+  }
+
+  void addInWiderCopy() {
+    auto convertCells = [&](StringRef suffix, Value to, Value from) {
+      SmallVector<Value> zeros(type().getRank(), b(0));
+      b.forall((forall.getLabel() + suffix).str(), zeros, ir::extentsOf(array),
+               [&](ValueRange cell) { b.write(to, cell, b.read(from, cell)); });
+    };
+    Value wide = declareLike("_wide", type().getValueType());
+    convertCells("_widen", wide, array);
+    for (Access write : writes) {
+      write.setArray(wide);
+      if (adds(write))
+        continue;
+      Builder before(write.op);
+      Value narrow = before.convert(write.asWrite().getValue(), type().getElement());
+      write.asWrite().getValueMutable().assign(before.convert(narrow, type().getValueType()));
+    }
+    b.setInsertionPointAfter(forall);
+    convertCells("_narrow", array, wide);
+  }
+
+  ir::ForallOp forall;
+  Value array;
+  Builder b;
+  SmallVector<Access> reads, writes;
+  DenseMap<Operation *, size_t> order;
+};
+
+struct ResolveHazards : impl::ResolveHazardsBase<ResolveHazards> {
+  void runOnOperation() override {
+    llvm::SetVector<std::pair<ir::ForallOp, Value>> written;
+    getOperation().walk([&](ir::WriteOp write) {
+      if (auto forall = write->getParentOfType<ir::ForallOp>())
+        written.insert({forall, write.getArray()});
+    });
+    for (auto [forall, array] : written)
+      ArrayHazards(forall, array).resolve();
+  }
+};
+
+} // namespace
+} // namespace hpk::compiler

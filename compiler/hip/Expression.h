@@ -1,0 +1,50 @@
+// Spells values as C++ expressions.
+#pragma once
+
+#include "compiler/ir/Builder.h"
+
+namespace hpk::compiler {
+
+/// C's, from the loosest to the tightest.
+enum class Precedence : uint8_t { Choice, Or, And, Equality, Order, Sum, Product, Prefix, Primary };
+
+struct Expression {
+  std::string text;
+  Precedence precedence = Precedence::Primary;
+  /// An integer literal is an `int`, whatever the IR says, and so is a choice between two.
+  bool hasExactType = true;
+
+  /// The text as an operand that must bind at least as tightly as `context`.
+  std::string within(Precedence context) const {
+    return precedence < context ? "(" + text + ")" : text;
+  }
+};
+
+/// The C++ type of a scalar or a handle. A pointer's ends in a star, and any other in a space.
+std::string declaredType(Type type);
+Expression literal(Attribute value);
+
+class ExpressionPrinter {
+public:
+  /// A variable's name, or else the whole expression.
+  Expression print(Value value);
+  /// The op's own expression, also when its result is a variable.
+  Expression printOp(Operation *op);
+  std::string printList(ValueRange values);
+  /// The cell that a load or a store means.
+  std::string printCell(Value memory, ValueRange indices);
+  Expression printNegation(Value condition);
+
+  DenseMap<Value, std::string> variables;
+
+private:
+  Expression infix(Value lhs, StringRef symbol, Value rhs, Precedence precedence);
+  Expression call(StringRef function, ValueRange arguments);
+  Expression callTemplate(StringRef function, Operation *op);
+  Expression choice(Value condition, Value ifTrue, Value ifFalse);
+  Expression printIntegerArithmetic(Operation *op);
+  Expression printComparison(Operation *op);
+  Expression printConversion(Operation *op);
+};
+
+} // namespace hpk::compiler

@@ -1,0 +1,285 @@
+// Spells functions and statements. It reads the IR and changes nothing.
+#include "compiler/hip/Printer.h"
+
+#include "compiler/hip/Expression.h"
+#include "compiler/hip/Names.h"
+#include "compiler/hip/Statements.h"
+#include "compiler/hip/Text.h"
+#include "compiler/ir/Host.h"
+
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/TypeSwitch.h"
+#include "llvm/Support/FormatVariadic.h"
+
+namespace hpk::compiler {
+namespace {
+
+using llvm::formatv;
+
+class FunctionPrinter {
+public:
+  explicit FunctionPrinter(func::FuncOp function) : function(function) {
+    for (auto other : function->getParentOfType<ModuleOp>().getOps<func::FuncOp>())
+      if (host::isKernel(other))
+        names.reserve(other.getName());
+  }
+
+  std::string printKernel() {
+    auto parameters = llvm::map_to_vector(function.getArguments(), [&](Value argument) {
+      std::string type = declaredType(argument.getType());
+      if (isa<MemRefType>(argument.getType())) {
+        bool isRead = llvm::all_of(argument.getUsers(), llvm::IsaPred<memref::LoadOp>);
+        type = (isRead ? "const " : "") + type + "__restrict__ ";
+      }
+      return type + declare(argument);
+    });
+    int64_t threads = llvm::product_of(
+        function->getAttrOfType<DenseI64ArrayAttr>(host::workgroupAttribute).asArrayRef());
+    text =
+        formatv("// The statement at {0}.\nextern \"C\" __global__ void __launch_bounds__({1})\n",
+                commentText(positionOf(function.getLoc())), threads);
+    return printBody(function.getName(), parameters);
+  }
+
+  std::string printHostFunction() {
+    auto parameters = llvm::map_to_vector(function.getArguments(), [&](BlockArgument argument) {
+      auto type =
+          function.getArgAttrOfType<StringAttr>(argument.getArgNumber(), host::cTypeAttribute);
+      return type.str() + declare(argument);
+    });
+    return printBody("extern \"C\" HPK_API hpk_status " + function.getName(), parameters);
+  }
+
+private:
+  std::string printBody(const Twine &head, ArrayRef<std::string> parameters) {
+    line(head + "(" + llvm::join(parameters, ", ") + ") {");
+    printBlock(function.front());
+    line("}");
+    return std::move(text);
+  }
+
+  void line(const Twine &statement) { text += wrapLine(statement.str(), 2 * depth); }
+  std::string expression(Value value) { return expressions.print(value).text; }
+  std::string declare(Value value) {
+    return expressions.variables[value] = names.declare(nameOf(value));
+  }
+
+  /// What the block yields goes to `results`.
+  void printBlock(Block &block, ValueRange results = {}) {
+    ++depth;
+    names.enter();
+    printStatements(block, results);
+    names.leave();
+    --depth;
+  }
+
+  void printStatements(Block &block, ValueRange results) {
+    for (Operation &op : block) {
+      if (isa<scf::YieldOp>(op)) {
+        for (auto [result, value] : llvm::zip(results, op.getOperands()))
+          assign(expression(result), value, [&, old = result](Value v) { return v == old; });
+      } else if (isStatement(&op) && !merged.contains(&op)) {
+        TypeSwitch<Operation *>(&op)
+            .Case<scf::IfOp, scf::ForOp, scf::WhileOp, scf::ConditionOp, memref::AllocaOp,
+                  memref::GetGlobalOp, memref::StoreOp, memref::AtomicRMWOp, gpu::BarrierOp,
+                  host::ListOp, host::LaunchOp, host::ReportOp, host::LeaveOp, func::ReturnOp>(
+                [&](auto known) { print(known); })
+            .Default([&](Operation *other) { printPlain(other); });
+      }
+    }
+  }
+
+  void printPlain(Operation *op) {
+    std::string value = expressions.printOp(op).text;
+    if (op->getNumResults() == 0)
+      return line(value + ";");
+    std::string type = declaredType(op->getResult(0).getType());
+    line((type.back() == '*' ? "" : "const ") + type + declare(op->getResult(0)) + " = " + value +
+         ";");
+  }
+
+  /// Writes `target += x` where the value is what `isOld` recognises, plus x.
+  void assign(const std::string &target, Value value, function_ref<bool(Value)> isOld) {
+    Operation *op = nameOf(value).empty() ? value.getDefiningOp() : nullptr;
+    if (isa_and_nonnull<arith::AddFOp, arith::SubFOp>(op) && isOld(op->getOperand(0)))
+      return line(target + (isa<arith::AddFOp>(op) ? " += " : " -= ") +
+                  expression(op->getOperand(1)) + ";");
+    if (std::string source = expression(value); source != target)
+      line(target + " = " + source + ";");
+  }
+
+  // Control flow
+
+  void declareResults(Operation *op) {
+    for (Value result : op->getResults())
+      line(declaredType(result.getType()) + declare(result) + ";");
+  }
+
+  void print(scf::IfOp branch) {
+    if (branch.getNumResults() == 1 && !hasStatements(*branch.thenBlock()) &&
+        !hasStatements(*branch.elseBlock()))
+      return printPlain(branch);
+    declareResults(branch);
+    line("if (" + expression(branch.getCondition()) + ") {");
+    printBlock(*branch.thenBlock(), branch.getResults());
+    if (branch.elseBlock()) {
+      line("} else {");
+      printBlock(*branch.elseBlock(), branch.getResults());
+    }
+    line("}");
+  }
+
+  void print(scf::ForOp loop) {
+    // A running value is one variable before, in and after the loop, and in a loop around it.
+    for (auto [initial, running, result] :
+         llvm::zip(loop.getInitArgs(), loop.getRegionIterArgs(), loop.getResults())) {
+      std::string name = expression(initial);
+      auto outer = dyn_cast<scf::ForOp>(loop->getParentOp());
+      if (!outer || !llvm::is_contained(outer.getRegionIterArgs(), initial) ||
+          !initial.hasOneUse()) {
+        line(declaredType(running.getType()) + declare(running) + " = " + name + ";");
+        name = expression(running);
+      }
+      expressions.variables[running] = name;
+      expressions.variables[result] = name;
+    }
+    names.enter();
+    std::string index = declare(loop.getInductionVar()), step = expression(loop.getStep());
+    line(formatv("for (int64_t {0} = {1}; {0} < {2}; {3}) {{", index,
+                 expression(loop.getLowerBound()),
+                 expressions.print(loop.getUpperBound()).within(Precedence::Sum),
+                 step == "1" ? "++" + index : index + " += " + step));
+    printBlock(*loop.getBody(), loop.getRegionIterArgs());
+    names.leave();
+    line("}");
+  }
+
+  void print(scf::WhileOp loop) {
+    if (loop.getNumOperands() != 0)
+      loop.emitOpError("carries values, which has no spelling in HIP");
+    declareResults(loop);
+    for (auto [argument, result] : llvm::zip(loop.getAfterArguments(), loop.getResults())) {
+      std::string name = expression(result);
+      expressions.variables[argument] = name;
+    }
+    bool isPlain = !hasStatements(*loop.getBeforeBody()) && loop.getNumResults() == 0;
+    line("while (" + (isPlain ? expression(loop.getConditionOp().getCondition()) : "true") + ") {");
+    if (!isPlain) {
+      // Both parts are one block in C++.
+      ++depth;
+      names.enter();
+      printStatements(*loop.getBeforeBody(), {});
+      --depth;
+    }
+    printBlock(*loop.getAfterBody());
+    if (!isPlain)
+      names.leave();
+    line("}");
+  }
+
+  void print(scf::ConditionOp test) {
+    for (auto [result, value] : llvm::zip(test->getParentOp()->getResults(), test.getArgs()))
+      line(expression(result) + " = " + expression(value) + ";");
+    line("if (" + expressions.printNegation(test.getCondition()).text + ") break;");
+  }
+
+  void print(host::LeaveOp leave) {
+    line(leave.getStatus() ? "return " + expression(leave.getStatus()) + ";" : "return;");
+  }
+
+  void print(func::ReturnOp exit) {
+    if (exit.getNumOperands() != 0)
+      line("return " + expression(exit.getOperand(0)) + ";");
+  }
+
+  // Memory
+
+  void print(memref::AllocaOp variable) {
+    MemRefType type = variable.getType();
+    std::string declaration = declaredType(type.getElementType()) + declare(variable);
+    if (type.getMemorySpace())
+      return line("__shared__ " + declaration + "[" + Twine(type.getNumElements()) + "];");
+    Operation *next = variable->getNextNode();
+    while (!isStatement(next))
+      next = next->getNextNode();
+    if (auto first = dyn_cast<memref::StoreOp>(next); first && first.getMemRef() == variable) {
+      declaration += " = " + expression(first.getValue());
+      merged.insert(first);
+    }
+    line(declaration + ";");
+  }
+
+  void print(memref::GetGlobalOp table) {
+    auto global =
+        SymbolTable::lookupNearestSymbolFrom<memref::GlobalOp>(table, table.getNameAttr());
+    auto entries = llvm::map_to_vector(
+        cast<ElementsAttr>(global.getConstantInitValue()).getValues<Attribute>(),
+        [](Attribute entry) { return literal(entry).text; });
+    line("static const " + declaredType(table.getType().getElementType()) + declare(table) +
+         "[] = {" + llvm::join(entries, ", ") + "};");
+  }
+
+  void print(memref::StoreOp store) {
+    std::string cell = expressions.printCell(store.getMemRef(), store.getIndices());
+    assign(cell, store.getValue(), [&](Value old) { return expression(old) == cell; });
+  }
+
+  void print(memref::AtomicRMWOp addition) {
+    line("hpk::atomic_add(&" + expressions.printCell(addition.getMemref(), addition.getIndices()) +
+         ", " + expression(addition.getValue()) + ");");
+  }
+
+  void print(gpu::BarrierOp) { line("__syncthreads();"); }
+
+  // The runtime
+
+  void print(host::ListOp list) {
+    line("const int64_t " + declare(list) + "[] = {" + expressions.printList(list.getValues()) +
+         "};");
+  }
+
+  void print(host::LaunchOp launch) {
+    auto threads =
+        llvm::map_to_vector(launch.getWorkgroup(), [](int64_t n) { return std::to_string(n); });
+    line(formatv(
+        "hpk::launch({0}, \"{1}\", {1}, {{{2}}, {{{3}}{4}{5});", expression(launch.getCall()),
+        launch.getKernel(), expressions.printList(launch.getGrid()), llvm::join(threads, ", "),
+        launch.getArguments().empty() ? "" : ", ", expressions.printList(launch.getArguments())));
+  }
+
+  void print(host::ReportOp report) {
+    line(formatv("hpk::report({0}, {1}, {2});", expression(report.getRecord()), report.getSite(),
+                 expressions.printList({report.getFirst(), report.getSecond()})));
+  }
+
+  func::FuncOp function;
+  ExpressionPrinter expressions;
+  NameScopes names;
+  /// Stores that were printed as part of a declaration.
+  DenseSet<Operation *> merged;
+  std::string text;
+  size_t depth = 0;
+};
+
+} // namespace
+
+std::string printKernels(ModuleOp module) {
+  std::string text = "#include <hpk/device.h>\n";
+  for (auto function : module.getOps<func::FuncOp>())
+    if (host::isKernel(function))
+      text += "\n" + FunctionPrinter(function).printKernel();
+  return text;
+}
+
+std::string printProgram(ModuleOp module) {
+  func::FuncOp function = host::hostFunction(module);
+  return formatv(
+      "// Generated by hpkc from the kernel at {0}.\n{1}\n"
+      "#if HPK_HOST_CODE\n#include <hpk/launch.h>\n\n"
+      "// The first failure sticks to the call, and hpk_call_end returns it.\n{2}#endif\n",
+      commentText(positionOf(function.getLoc())), printKernels(module),
+      FunctionPrinter(function).printHostFunction());
+}
+
+} // namespace hpk::compiler

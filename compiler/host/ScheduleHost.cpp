@@ -1,0 +1,255 @@
+// ScheduleHost: outline the kernels, and put all that is left on a queue.
+//
+//   %t = hpk.declare [%n]                   %t = host.allocate %call, "t" [%n] of 4
+//   host.kernel "heat_t" {...}        =>    host.launch %call, @heat_t (%t, %n)
+//   hpk.swap %u, %t                         host.swap %call, %u, %t
+//                                           host.release %call, %t
+//
+// A buffer is released after its last use. The function gains a queue and returns a status.
+// Afterwards the same schedule serves every device, whether it is printed or compiled.
+#include "compiler/hip/CInterface.h"
+
+#include "compiler/Passes.h"
+
+#include "mlir/IR/IRMapping.h"
+#include "mlir/IR/SymbolTable.h"
+#include "mlir/Transforms/RegionUtils.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+namespace hpk::compiler {
+#define GEN_PASS_DEF_SCHEDULEHOST
+#include "Passes.h.inc"
+
+namespace {
+
+template <typename Op>
+SmallVector<Op> collect(Operation *root) {
+  SmallVector<Op> found;
+  root->walk([&](Op op) { found.push_back(op); });
+  return found;
+}
+
+std::pair<Value, Value> valuesOf(Builder &b, ir::FailOp fail) {
+  auto value = [&](size_t i) -> Value {
+    return i < fail.getValues().size() ? b(fail.getValues()[i]) : b(0);
+  };
+  return {value(0), value(1)};
+}
+
+/// Whether a kernel had better compute a value again than take one more argument.
+bool isCheap(Operation *op) {
+  return isa<arith::ConstantOp, memref::GetGlobalOp>(op) ||
+         (isa<arith::AddIOp, arith::SubIOp, arith::IndexCastOp, arith::CmpIOp>(op) &&
+          nameOf(op->getResult(0)).empty());
+}
+
+class Scheduler {
+public:
+  explicit Scheduler(ModuleOp module) : function(host::hostFunction(module)), symbols(module) {}
+
+  void run() {
+    beginCall();
+    SmallVector<host::KernelOp> kernels = collect<host::KernelOp>(function);
+    reportFaults(kernels);
+    numberDefinitions();
+    for (host::KernelOp kernel : kernels)
+      outline(kernel);
+    addCheckpoints();
+    for (Operation *op : collect<Operation *>(function))
+      schedule(op);
+    for (Operation *op : llvm::reverse(replaced))
+      op->erase();
+    for (host::AllocateOp allocation : collect<host::AllocateOp>(function))
+      release(allocation);
+  }
+
+private:
+  void beginCall() {
+    Builder b(function);
+    auto cType = b.getNamedAttr(host::cTypeAttribute, b.getStringAttr("hpk_queue *"));
+    (void)function.insertArgument(0, b.getType<host::QueueType>(), b.getDictionaryAttr(cType),
+                                  b.getLoc());
+    function.setType(b.getFunctionType(function.getArgumentTypes(), b.getI32Type()));
+    b.setInsertionPointToStart(&function.front());
+    call = named("call", host::BeginOp::create(b, named("queue", function.getArgument(0))));
+    Operation *exit = function.front().getTerminator();
+    b.setInsertionPoint(exit);
+    exit->setOperands(host::EndOp::create(b, call).getResult());
+  }
+
+  void reportFaults(ArrayRef<host::KernelOp> kernels) {
+    llvm::SetVector<Attribute> messages;
+    for (host::KernelOp kernel : kernels)
+      kernel.walk([&](ir::FailOp fail) { messages.insert(fail.getMessageAttr()); });
+    if (messages.empty())
+      return;
+    Builder b(function);
+    b.setInsertionPointAfterValue(call);
+    Value fault = host::FaultOp::create(b, call, b.getArrayAttr(messages.getArrayRef()));
+    named("fault", fault);
+
+    for (host::KernelOp kernel : kernels) {
+      // A thread with no barrier ahead can stop at once.
+      bool isAlone = llvm::all_of(kernel.getWorkgroup(), [](int64_t size) { return size == 1; });
+      for (ir::FailOp fail : collect<ir::FailOp>(kernel)) {
+        b.setInsertionPoint(fail);
+        auto [first, second] = valuesOf(b, fail);
+        int site = llvm::find(messages, fail.getMessageAttr()) - messages.begin() + 1;
+        host::ReportOp::create(b, fault, site, first, second);
+        if (isAlone)
+          host::LeaveOp::create(b, Value());
+        fail.erase();
+      }
+      // On what a fault left behind, a `while` might never end.
+      if (!collect<scf::WhileOp>(kernel).empty()) {
+        b.setInsertionPointToStart(kernel.getBody());
+        b.when(host::FaultedOp::create(b, fault), [&] { host::LeaveOp::create(b, Value()); });
+      }
+    }
+  }
+
+  void numberDefinitions() {
+    auto number = [&](Value value) { definitionOrder.try_emplace(value, definitionOrder.size()); };
+    function.walk<WalkOrder::PreOrder>([&](Operation *op) {
+      llvm::for_each(op->getBlock()->getArguments(), number);
+      llvm::for_each(op->getResults(), number);
+    });
+  }
+
+  /// Arrays come first, then scalars, each in the order of their definitions.
+  std::tuple<int, size_t> rankOf(Value argument) const {
+    if (auto cells = argument.getDefiningOp<ir::CellsOp>())
+      return {0, definitionOrder.lookup(cells.getArray())};
+    return {isa<host::FaultType>(argument.getType()) ? 2 : 1, definitionOrder.lookup(argument)};
+  }
+
+  /// What the kernel takes from the host, after it has got copies of the cheap ops.
+  SmallVector<Value> capture(host::KernelOp kernel) const {
+    while (true) {
+      llvm::SetVector<Value> captured;
+      getUsedValuesDefinedAbove(kernel.getRegion(), captured);
+      auto cheap = llvm::filter_to_vector(captured, [](Value value) {
+        return value.getDefiningOp() && isCheap(value.getDefiningOp());
+      });
+      if (cheap.empty()) {
+        SmallVector<Value> arguments = captured.takeVector();
+        llvm::sort(arguments, [&](Value lhs, Value rhs) { return rankOf(lhs) < rankOf(rhs); });
+        return arguments;
+      }
+      for (Value value : llvm::reverse(cheap)) {
+        Operation *copy = OpBuilder::atBlockBegin(kernel.getBody()).clone(*value.getDefiningOp());
+        replaceAllUsesInRegionWith(value, copy->getResult(0), kernel.getRegion());
+      }
+    }
+  }
+
+  void outline(host::KernelOp kernel) {
+    SmallVector<Value> arguments = capture(kernel);
+    std::string name = cFunctionName(kernel.getLabel());
+    for (int copy = 2; symbols.lookup(name); ++copy)
+      name = cFunctionName(kernel.getLabel()) + "_" + std::to_string(copy);
+
+    Builder b(kernel);
+    auto outlined =
+        func::FuncOp::create(b.getLoc(), name, b.getFunctionType(ValueRange(arguments), {}));
+    outlined.setPrivate();
+    outlined->setAttr(host::workgroupAttribute, kernel.getWorkgroupAttr());
+    symbols.insert(outlined, function->getIterator());
+    outlined.getBody().takeBody(kernel.getRegion());
+    for (Value argument : arguments) {
+      Value parameter = outlined.front().addArgument(argument.getType(), argument.getLoc());
+      if (auto load = argument.getDefiningOp<memref::LoadOp>())
+        named(nameOf(load.getMemRef()), parameter);
+      replaceAllUsesInRegionWith(argument, parameter, outlined.getBody());
+    }
+    host::LaunchOp::create(b, call, name, kernel.getGrid(), kernel.getWorkgroup(), arguments);
+    b.setInsertionPointToEnd(&outlined.front());
+    func::ReturnOp::create(b);
+    kernel.erase();
+  }
+
+  void addCheckpoints() {
+    function.walk([&](LoopLikeOpInterface loop) {
+      Builder b(loop);
+      bool isOutermost = !loop->getParentOfType<LoopLikeOpInterface>();
+      SmallVector<Value> progress;
+      if (auto counted = dyn_cast<scf::ForOp>(*loop)) {
+        b.setInsertionPointToStart(counted.getBody());
+        Value begin = counted.getLowerBound();
+        if (isOutermost)
+          progress = {b(counted.getInductionVar()) - begin, b(counted.getUpperBound()) - begin};
+      } else {
+        Value trips = isOutermost ? b.variable("trips", b(0)) : Value();
+        b.setInsertionPointToStart(cast<scf::WhileOp>(*loop).getAfterBody());
+        if (isOutermost) {
+          b.store(b(b.load(trips)) + 1, trips);
+          progress = {b.load(trips), b(0)};
+        }
+      }
+      host::CheckpointOp::create(b, call, progress);
+    });
+  }
+
+  void schedule(Operation *op) {
+    Builder b(op);
+    auto buffer = [&](size_t operand) { return buffers.lookup(op->getOperand(operand)); };
+    auto cellBytes = [](ir::ArrayType type) { return host::bytesOf(type.getCellType()); };
+    auto define = [&](Value array, Value made) { buffers.map(array, named(nameOf(array), made)); };
+    auto load = dyn_cast<memref::LoadOp>(op);
+
+    if (auto declare = dyn_cast<ir::DeclareOp>(op)) {
+      define(declare, host::AllocateOp::create(b, call, nameOf(declare),
+                                               cellBytes(declare.getType()), declare.getExtents()));
+    } else if (auto bind = dyn_cast<ir::BindOp>(op)) {
+      Value borrowed =
+          host::BorrowOp::create(b, call, nameOf(bind), cellBytes(bind.getType()),
+                                 bind.getExtents(), bind.getFirst(), bind.getWritten());
+      define(bind, named(nameOf(bind) + "_array", borrowed));
+    } else if (auto cells = dyn_cast<ir::CellsOp>(op)) {
+      buffers.map(cells.getResult(), buffer(0));
+    } else if (isa<ir::ZeroOp>(op)) {
+      host::ZeroOp::create(b, call, buffer(0));
+    } else if (isa<ir::CopyOp>(op)) {
+      host::CopyOp::create(b, call, buffer(0), buffer(1));
+    } else if (isa<ir::SwapOp>(op)) {
+      host::SwapOp::create(b, call, buffer(0), buffer(1));
+    } else if (load && buffers.contains(load.getMemRef())) {
+      Value cell = host::ReadOp::create(b, load.getType(), call, buffer(0), load.getIndices()[0]);
+      load.replaceAllUsesWith(named(nameOf(load), cell));
+    } else if (auto fail = dyn_cast<ir::FailOp>(op)) {
+      auto [first, second] = valuesOf(b, fail);
+      host::FailOp::create(b, call, fail.getMessage(), first, second);
+    } else {
+      for (OpOperand &operand : op->getOpOperands())
+        operand.set(buffers.lookupOrDefault(operand.get()));
+      return;
+    }
+    replaced.push_back(op);
+  }
+
+  void release(host::AllocateOp allocation) {
+    Operation *last = allocation;
+    for (Operation *user : allocation->getUsers())
+      if (Operation *own = last->getBlock()->findAncestorOpInBlock(*user);
+          last->isBeforeInBlock(own))
+        last = own;
+    Builder b(allocation);
+    b.setInsertionPointAfter(last);
+    host::ReleaseOp::create(b, call, allocation);
+  }
+
+  func::FuncOp function;
+  SymbolTable symbols;
+  Value call;
+  DenseMap<Value, size_t> definitionOrder;
+  /// The buffer of each array, and of each view of its cells.
+  IRMapping buffers;
+  SmallVector<Operation *> replaced;
+};
+
+struct ScheduleHost : impl::ScheduleHostBase<ScheduleHost> {
+  void runOnOperation() override { Scheduler(getOperation()).run(); }
+};
+
+} // namespace
+} // namespace hpk::compiler

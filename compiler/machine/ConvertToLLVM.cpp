@@ -1,0 +1,144 @@
+// ConvertToLLVM: leave only the LLVM dialect.
+//
+//   host.runtime "hpk_call_ok"(%call)   =>   llvm.call @hpk_call_ok(%call)
+//   host.text "u"                       =>   llvm.mlir.addressof @text
+//   host.leave %status                  =>   llvm.return %status
+//
+// Upstream's patterns do the rest. Runs after LowerLaunches, and after structured control flow has
+// become branches, from which a function can return.
+#include "compiler/Passes.h"
+
+#include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
+#include "mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h"
+#include "mlir/Conversion/FuncToLLVM/ConvertFuncToLLVM.h"
+#include "mlir/Conversion/LLVMCommon/ConversionTarget.h"
+#include "mlir/Conversion/LLVMCommon/Pattern.h"
+#include "mlir/Conversion/MathToLLVM/MathToLLVM.h"
+#include "mlir/Conversion/MathToLibm/MathToLibm.h"
+#include "mlir/Conversion/MemRefToLLVM/MemRefToLLVM.h"
+#include "mlir/Conversion/UBToLLVM/UBToLLVM.h"
+#include "mlir/Conversion/VectorToLLVM/ConvertVectorToLLVM.h"
+#include "mlir/Dialect/LLVMIR/FunctionCallUtils.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Transforms/RegionUtils.h"
+
+namespace hpk::compiler {
+#define GEN_PASS_DEF_CONVERTTOLLVM
+#include "Passes.h.inc"
+
+namespace {
+
+struct CallRuntime : ConvertOpToLLVMPattern<host::RuntimeOp> {
+  using ConvertOpToLLVMPattern::ConvertOpToLLVMPattern;
+
+  LogicalResult matchAndRewrite(host::RuntimeOp op, OpAdaptor adaptor,
+                                ConversionPatternRewriter &rewriter) const override {
+    SmallVector<Value> arguments = getTypeConverter()->promoteOperands(
+        op.getLoc(), op.getArguments(), adaptor.getArguments(), rewriter, /*useBarePtr=*/true);
+    Type result =
+        op.getResult() ? typeConverter->convertType(op.getResult().getType()) : getVoidType();
+    auto callee = LLVM::lookupOrCreateFn(rewriter, op->getParentOfType<ModuleOp>(), op.getCallee(),
+                                         llvm::to_vector(ValueRange(arguments).getTypes()), result);
+    if (failed(callee))
+      return failure();
+    rewriter.replaceOpWithNewOp<LLVM::CallOp>(op, *callee, arguments);
+    return success();
+  }
+};
+
+struct StoreList : ConvertOpToLLVMPattern<host::ListOp> {
+  using ConvertOpToLLVMPattern::ConvertOpToLLVMPattern;
+
+  LogicalResult matchAndRewrite(host::ListOp op, OpAdaptor adaptor,
+                                ConversionPatternRewriter &rewriter) const override {
+    ImplicitLocOpBuilder b(op.getLoc(), rewriter);
+    Type integer = b.getI64Type();
+    Value count = LLVM::ConstantOp::create(b, integer, op.getValues().size());
+    Value list = LLVM::AllocaOp::create(b, getPtrType(), integer, count);
+    for (auto [position, value] : llvm::enumerate(adaptor.getValues()))
+      LLVM::StoreOp::create(b, value,
+                            LLVM::GEPOp::create(b, getPtrType(), integer, list,
+                                                LLVM::GEPArg(static_cast<int32_t>(position))));
+    rewriter.replaceOp(op, list);
+    return success();
+  }
+};
+
+void placeTexts(ModuleOp module) {
+  int count = 0;
+  module.walk([&](host::TextOp op) {
+    Builder b(op);
+    Value address = LLVM::createGlobalString(op.getLoc(), b, "text." + std::to_string(count++),
+                                             op.getText().str() + '\0', LLVM::Linkage::Private);
+    op->replaceAllUsesWith(UnrealizedConversionCastOp::create(b, op.getType(), address));
+    op.erase();
+  });
+}
+
+void returnEarly(ModuleOp module) {
+  SmallVector<host::LeaveOp> exits;
+  module.walk([&](host::LeaveOp leave) { exits.push_back(leave); });
+  IRRewriter rewriter(module.getContext());
+  for (host::LeaveOp leave : exits) {
+    rewriter.splitBlock(leave->getBlock(), std::next(leave->getIterator()));
+    rewriter.setInsertionPoint(leave);
+    rewriter.replaceOpWithNewOp<func::ReturnOp>(leave, leave->getOperands());
+  }
+  (void)eraseUnreachableBlocks(rewriter, module->getRegions());
+}
+
+/// Gives the functions the linkage, the C calling convention and the stack that they need.
+void finish(LLVM::LLVMFuncOp function) {
+  if (function->removeAttr(host::workgroupAttribute))
+    function.setLinkage(LLVM::Linkage::Internal);
+  for (unsigned position = 0; position < function.getNumArguments(); ++position)
+    function.removeArgAttr(position, StringAttr::get(function.getContext(), host::cTypeAttribute));
+  // In a loop, each trip would take more stack.
+  function.walk([&](LLVM::AllocaOp variable) {
+    auto b = OpBuilder::atBlockBegin(&function.front());
+    Operation *count = b.clone(*variable.getArraySize().getDefiningOp());
+    variable.getArraySizeMutable().assign(count->getResult(0));
+    variable->moveAfter(count);
+  });
+}
+
+struct ConvertToLLVM : impl::ConvertToLLVMBase<ConvertToLLVM> {
+  void runOnOperation() override {
+    ModuleOp module = getOperation();
+    MLIRContext *context = &getContext();
+    placeTexts(module);
+    returnEarly(module);
+
+    LowerToLLVMOptions options(context);
+    options.useBarePtrCallConv = true;
+    LLVMTypeConverter types(context, options);
+    types.addConversion([&](Type type) -> std::optional<Type> {
+      if (isa<host::HostDialect>(type.getDialect()))
+        return LLVM::LLVMPointerType::get(context);
+      return std::nullopt;
+    });
+
+    RewritePatternSet patterns(context);
+    patterns.add<CallRuntime, StoreList>(types);
+    arith::populateArithToLLVMConversionPatterns(types, patterns);
+    cf::populateControlFlowToLLVMConversionPatterns(types, patterns);
+    populateFinalizeMemRefToLLVMConversionPatterns(types, patterns);
+    populateFuncToLLVMConversionPatterns(types, patterns);
+    populateVectorToLLVMConversionPatterns(types, patterns);
+    ub::populateUBToLLVMConversionPatterns(types, patterns);
+    // The C library only for what LLVM has no intrinsic for.
+    populateMathToLLVMConversionPatterns(types, patterns, /*approximateLog1p=*/false,
+                                         /*benefit=*/2);
+    populateMathToLibmConversionPatterns(patterns, /*benefit=*/1);
+
+    LLVMConversionTarget target(*context);
+    target.addLegalOp<ModuleOp>();
+    if (failed(applyFullConversion(module, target, std::move(patterns))))
+      return signalPassFailure();
+    for (auto function : module.getOps<LLVM::LLVMFuncOp>())
+      finish(function);
+  }
+};
+
+} // namespace
+} // namespace hpk::compiler

@@ -1,0 +1,56 @@
+#include "compiler/machine/Link.h"
+
+#include "runtime/support/Error.h"
+#include "runtime/support/Files.h"
+#include "runtime/support/Process.h"
+
+#include "llvm/ExecutionEngine/Orc/LLJIT.h"
+
+#include <dlfcn.h>
+
+namespace hpk::compiler {
+
+namespace fs = std::filesystem;
+
+static fs::path runtimeLibrary() {
+  Dl_info found{};
+  dladdr(reinterpret_cast<void *>(&hpk_call_begin), &found);
+  return fs::weakly_canonical(found.dli_fname);
+}
+
+std::string linkLibrary(const std::string &object) {
+  ScratchFolder scratch;
+  fs::path input = scratch.path() / "kernel.o", output = scratch.path() / "kernel.so";
+  writeFileAtomically(input, object);
+  // The library finds the runtime beside itself, or else where it was when it was linked.
+  ProcessResult result =
+      runProcess({findClang("to link a library"), "-shared", "-nostdlib++", input, runtimeLibrary(),
+                  "-lm", "-Xlinker", "-rpath=$ORIGIN", "-Xlinker",
+                  "-rpath=" + runtimeLibrary().parent_path().string(), "-o", output});
+  if (!result.succeeded)
+    throw Error(HPK_UNAVAILABLE, "the library could not be linked:\n" + result.output);
+  return readFile(output);
+}
+
+static void require(llvm::Error error) {
+  if (error)
+    throw Error(HPK_INTERNAL_ERROR,
+                "the compiled code could not be loaded: " + llvm::toString(std::move(error)));
+}
+
+template <typename T>
+static T require(llvm::Expected<T> result) {
+  require(result.takeError());
+  return std::move(*result);
+}
+
+LoadedObject::LoadedObject(const std::string &object)
+    : jit(require(
+          llvm::orc::LLJITBuilder().setPlatformSetUp(llvm::orc::setUpInactivePlatform).create())) {
+  require(jit->addObjectFile(llvm::MemoryBuffer::getMemBufferCopy(object)));
+  entry = require(jit->lookup("hpk_library")).toPtr<const hpk_library_info *>()->entry;
+}
+
+LoadedObject::~LoadedObject() = default;
+
+} // namespace hpk::compiler

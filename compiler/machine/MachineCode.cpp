@@ -1,0 +1,102 @@
+#include "compiler/machine/MachineCode.h"
+
+#include "runtime/support/Error.h"
+
+#include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/LegacyPassManager.h"
+#include "llvm/Passes/PassBuilder.h"
+#include "llvm/Target/TargetMachine.h"
+
+namespace hpk::compiler {
+
+/// Adds an entry that takes the addresses of the host function's arguments, and `hpk_library`.
+static void addLibraryInfo(llvm::Module &module, const std::string &manifest) {
+  llvm::Function &host = *llvm::find_if(module, [](const llvm::Function &function) {
+    return !function.isDeclaration() && function.hasExternalLinkage();
+  });
+  host.setVisibility(llvm::GlobalValue::ProtectedVisibility);
+  host.addFnAttr(llvm::Attribute::NoInline);
+
+  llvm::IRBuilder<> b(module.getContext());
+  llvm::Type *pointer = b.getPtrTy();
+  auto *entry =
+      llvm::Function::Create(llvm::FunctionType::get(b.getInt32Ty(), {pointer, pointer}, false),
+                             llvm::GlobalValue::InternalLinkage, "hpk_entry", module);
+  b.SetInsertPoint(llvm::BasicBlock::Create(module.getContext(), "", entry));
+  llvm::SmallVector<llvm::Value *> arguments = {entry->getArg(0)};
+  for (llvm::Argument &parameter : llvm::drop_begin(host.args())) {
+    llvm::Value *address = b.CreateLoad(
+        pointer, b.CreateConstGEP1_64(pointer, entry->getArg(1), parameter.getArgNo() - 1));
+    llvm::Type *type = parameter.getType();
+    arguments.push_back(type->isPointerTy() ? address : b.CreateLoad(type, address));
+  }
+  b.CreateRet(b.CreateCall(&host, arguments));
+
+  llvm::Constant *info = llvm::ConstantStruct::getAnon({b.CreateGlobalString(manifest), entry});
+  auto *library =
+      llvm::cast<llvm::GlobalVariable>(module.getOrInsertGlobal("hpk_library", info->getType()));
+  library->setInitializer(info);
+  library->setConstant(true);
+}
+
+static void optimize(llvm::Module &module, const Processor &processor) {
+  // Left alone, LLVM splits 512-bit vectors on chips that it tunes for 256.
+  std::string width = std::to_string(processor.vectorBits());
+  for (llvm::Function &function : module)
+    if (!function.isDeclaration()) {
+      function.addFnAttr("prefer-vector-width", width);
+      function.addFnAttr("min-legal-vector-width", width);
+      function.setDoesNotThrow();
+      function.setUWTableKind(llvm::UWTableKind::Default);
+    }
+
+  // The loops already have the shape that they should have.
+  llvm::PipelineTuningOptions tuning;
+  tuning.LoopVectorization = tuning.LoopInterleaving = tuning.LoopUnrolling = false;
+  tuning.SLPVectorization = false;
+  llvm::LoopAnalysisManager loops;
+  llvm::FunctionAnalysisManager functions;
+  llvm::CGSCCAnalysisManager components;
+  llvm::ModuleAnalysisManager modules;
+  llvm::PassBuilder builder(&processor.machine(), tuning);
+  builder.registerModuleAnalyses(modules);
+  builder.registerCGSCCAnalyses(components);
+  builder.registerFunctionAnalyses(functions);
+  builder.registerLoopAnalyses(loops);
+  builder.crossRegisterProxies(loops, functions, components, modules);
+  builder.buildPerModuleDefaultPipeline(llvm::OptimizationLevel::O2).run(module, modules);
+}
+
+std::string generateCode(mlir::ModuleOp module, const Processor &processor,
+                         const std::optional<std::string> &manifest, CodeForm form) {
+  mlir::registerBuiltinDialectTranslation(*module.getContext());
+  mlir::registerLLVMDialectTranslation(*module.getContext());
+  llvm::LLVMContext context;
+  std::unique_ptr<llvm::Module> code = mlir::translateModuleToLLVMIR(module, context, "hpk");
+  if (!code)
+    throw Error(HPK_INTERNAL_ERROR, "internal error: the program has no translation to LLVM IR");
+  llvm::TargetMachine &machine = processor.machine();
+  code->setTargetTriple(machine.getTargetTriple());
+  code->setDataLayout(machine.createDataLayout());
+  if (manifest)
+    addLibraryInfo(*code, *manifest);
+  optimize(*code, processor);
+
+  llvm::SmallString<0> bytes;
+  llvm::raw_svector_ostream stream(bytes);
+  if (form == CodeForm::Llvm) {
+    stream << *code;
+  } else {
+    llvm::legacy::PassManager passes;
+    machine.addPassesToEmitFile(passes, stream, nullptr,
+                                form == CodeForm::Object ? llvm::CodeGenFileType::ObjectFile
+                                                         : llvm::CodeGenFileType::AssemblyFile);
+    passes.run(*code);
+  }
+  return bytes.str().str();
+}
+
+} // namespace hpk::compiler
