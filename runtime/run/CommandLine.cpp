@@ -83,6 +83,8 @@ std::vector<std::string> CommandLine::parse(const std::vector<std::string> &word
   } catch (const CLI::CallForVersion &version) {
     print(version.what() + std::string("\n"));
     throw Answered();
+  } catch (const CLI::ArgumentMismatch &) {
+    throw UsageError(quote(words.back()) + " needs a value");
   } catch (const CLI::ParseError &error) {
     throw UsageError(error.what());
   }

@@ -1,0 +1,189 @@
+"""A failure gives status 1 or 2, names its cause, and leaves every file as it was."""
+
+import os
+import resource
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+GATHER = """\
+kernel gather(x: f32[N], at: i32[M], w: f32[M], out y: f32[M], out n: i32, scale: f32 = 1) {
+  y[i] = scale * w[i] * x[at[i]];
+}
+"""
+RUN = "hpkc run k.hpk x=x.npy at=at.npy w=w.npy --out y=y.npy --report r.json"
+
+
+@pytest.fixture(autouse=True)
+def _earlier_run(sh):
+    sh.program(GATHER, x=np.arange(5.0), at=[4, 0, 2], w=np.ones(3), y=[7.0])
+    Path("r.json").write_text("{}")
+
+
+def limit(kind, value):
+    return lambda: resource.setrlimit(kind, (value, value))
+
+
+def test_a_wrong_program_is_told_before_missing_arguments(sh):
+    sh.program(GATHER.replace("scale *", "scael *"))
+    for line in (RUN, "hpkc run k.hpk", "hpkc check k.hpk", "hpkc k.hpk -o y.hip"):
+        assert sh.fails(line, "did you mean `scale`").startswith("k.hpk:2:10: error: ")
+
+
+def test_missing_files(sh):
+    sh.fails(RUN.replace("k.hpk", "none.hpk"), "none.hpk", "No such file")
+    sh.fails(RUN.replace("w.npy", "none.npy"), "`w: f32[M]`", "none.npy", "No such file")
+    sh.fails(RUN.replace("w.npy", "."), "folder")
+    sh.fails(RUN.replace("w.npy", "k.hpk"), "not a .npy file")
+    sh.fails(RUN.replace("w.npy", "w.mtx"), "not available yet")
+    sh.fails(RUN.replace("w.npy", "3"), "takes a .npy file")
+
+
+@pytest.mark.parametrize("kept", [3, 40, -1])
+def test_a_truncated_file(sh, kept):
+    Path("w.npy").write_bytes(Path("w.npy").read_bytes()[:kept])
+    sh.fails(RUN, "`w.npy` is truncated")
+
+
+def test_a_header_that_promises_more_than_any_memory(sh):
+    with open("x.npy", "wb") as file:
+        header = {"descr": "<f4", "fortran_order": False, "shape": (2**50,)}
+        np.lib.format.write_array_header_1_0(file, header)
+    sh.fails(RUN, "`x.npy` is truncated", str(2**52))
+
+
+def test_sizes_that_disagree(sh):
+    sh.fails(f"{RUN} -D N=6", "`-D N=6`", "5 on axis 0 of `x`")
+    np.save("w", np.ones(4))
+    sh.fails(RUN, "`M` is 3 on axis 0 of `at` (at.npy)", "4 on axis 0 of `w` (w.npy)")
+    np.save("w", np.ones((3, 1)))
+    sh.fails(RUN, "has rank 1", "[3, 1]")
+
+
+def test_parameters_without_a_value(sh):
+    sh.fails("hpkc run k.hpk at=at.npy", "`x: f32[N]`", "`w: f32[M]`")
+
+
+@pytest.mark.parametrize("typed", ["2.5", "3e9", "nan"])
+def test_a_scalar_that_does_not_fit(sh, typed):
+    sh.program("kernel k(steps: i32, out s: i32) { s = steps; }")
+    sh.fails(f"hpkc run k.hpk steps={typed}", f"`steps` is i32, which cannot hold {typed}")
+
+
+def test_a_bad_index_in_the_data(sh, device):
+    np.save("at", [4, 77, 2])
+    assert sh.fails(f"{RUN} --device {device}", "`x`", "77").startswith("k.hpk:2:")
+
+
+def test_too_little_memory(sh, device):
+    sh.program("kernel k(out y: f32[N]) { y = 1; }")
+    run = f"hpkc run k.hpk --device {device} --out y=y.npy"
+    sh.fails(f"{run} N=1000000 --device-memory 1M", "`y: f32[1000000]`", "memory", "4000000")
+    sh.fails(f"{run} N=1e15", "`y: ", "memory")
+    sh.fails(f"{run} N=2e9", "`y: ", "memory", preexec_fn=limit(resource.RLIMIT_AS, 4 << 30))
+
+
+def test_too_little_memory_for_a_temporary(sh, device):
+    sh.program("kernel k(n: i64, out y: f32[1]) { var t: f32[n]; t[i] = i; y[0] = t[i64(y[0])]; }")
+    sh.fails(f"hpkc run k.hpk --device {device} n=1e15 --out y=y.npy", "memory")
+
+
+def test_outputs_are_checked_before_the_run(sh):
+    sh.program("kernel k(out y: f32[2]) { while true { y[0] += 1; } }")
+    sh.fails("hpkc run k.hpk --out y=y.npy --out y=none/y.npy", "none/y.npy")
+    sh.fails("hpkc run k.hpk --out y=y.npy --report none/r.json", "none/r.json")
+    os.mkdir("folder.npy")
+    sh.fails("hpkc run k.hpk --out y=folder.npy", "folder.npy")
+
+
+def test_a_failed_write_of_one_file_keeps_the_others(sh):
+    sh.fails(RUN.replace("r.json", "/dev/full"), "No space left")
+    sh.program("kernel k(out y: f32[2], out z: f32[9000000]) { y = 1; }")
+    small_files = limit(resource.RLIMIT_FSIZE, 8 << 20)
+    line = "hpkc run k.hpk --device cpu --out y=y.npy --out z=z.npy"
+    sh.fails(line, "z.npy", "too large", preexec_fn=small_files)
+
+
+def test_a_closed_pipe(sh):
+    reader, writer = os.pipe()
+    os.close(reader)
+    sh.fails(RUN, "standard output", stdout=writer)
+    os.close(writer)
+
+
+def wait_for_draft(process):
+    """Returns once the process has opened a file that is not yet in the folder."""
+    folder, present = os.getcwd(), os.listdir()
+    while process.poll() is None:
+        for descriptor in Path(f"/proc/{process.pid}/fd").iterdir():
+            path = Path(os.path.realpath(descriptor))
+            if str(path.parent) == folder and path.name not in present:
+                return
+        time.sleep(0.01)
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_an_interrupted_run(sh, device, stop):
+    sh.program("kernel k(out y: f32[2]) { while true { y[0] += 1; } }")
+    os.mkdir("scratch")
+    before = sh.files()
+    process = subprocess.Popen(
+        sh.command(f"hpkc run k.hpk --device {device} --out y=y.npy --out y=new.npy"),
+        stderr=subprocess.PIPE,
+        text=True,
+        env=os.environ | {"TMPDIR": os.path.abspath("scratch")},
+        preexec_fn=lambda: signal.signal(stop, signal.SIG_DFL),
+    )
+    try:
+        wait_for_draft(process)
+        process.send_signal(stop)
+        assert f"interrupted by {stop.name}" in process.communicate(timeout=60)[1]
+    finally:
+        process.kill()
+    assert process.returncode == 1
+    assert sh.files() == before
+    assert os.listdir("scratch") == []
+
+
+@pytest.mark.parametrize(
+    ("line", "complaint"),
+    [
+        ("hpkc", "--help"),
+        ("hpkc run", "--help"),
+        ("hpk-run", "--help"),
+        ("hpkc rnu k.hpk", "did you mean `run`"),
+        ("hpkc k.hpk x=x.npy", "hpkc run"),
+        ("hpkc explain k.hpk", "not available yet"),
+        ("hpkc tune", "not available yet"),
+        (f"{RUN} --devices 2", "not available yet"),
+        (f"{RUN} --compress x=8", "not available yet"),
+        (f"{RUN} --devcie cpu", "did you mean `--device`"),
+        (f"{RUN} --device", "`--device` needs a value"),
+        (f"{RUN} --report --deterministic", "`--report` needs a value"),
+        (f"{RUN} --device cup", "did you mean `cpu`"),
+        (f"{RUN} --device sim:gfx90", "did you mean"),
+        (f"{RUN} --repeat 0", "`--repeat` takes a whole number"),
+        (f"{RUN} --threads two", "`--threads` takes a whole number"),
+        (f"{RUN} --device-memory lots", "256M"),
+        (f"{RUN} --conv winogard", "did you mean `winograd`"),
+        (f"{RUN} -D N", "NAME=VALUE"),
+        (f"{RUN} scael=2", "did you mean `scale`"),
+        (f"{RUN} scale=1,5", "takes a number"),
+        (f"{RUN} scale=1 scale=2", "given twice"),
+        (f"{RUN} N=-1", "at least 0"),
+        (f"{RUN} z.npy", "NAME=FILE"),
+        (f"{RUN} y=z.npy", "--out y=z.npy"),
+        (f"{RUN} --out x=z.npy", "its outputs are y, n"),
+        (f"{RUN} --out Y=z.npy", "`Y` is not an output"),
+        (f"{RUN} --out y=z.txt", ".npy or .png"),
+        (f"{RUN} --out n=./y.npy", "overwrite another output"),
+        (f"{RUN} --report x.npy", "overwrite the input `x`"),
+        (f"{RUN} --report k.hpk", "overwrite the program"),
+    ],
+)
+def test_wrong_usage(sh, line, complaint):
+    sh.fails(line, complaint, status=2)
