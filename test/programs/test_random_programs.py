@@ -1,0 +1,20 @@
+"""Made-up programs give exactly the reference evaluator's results.
+
+For more of them: pytest test/programs/test_random_programs.py --random-programs 100:400
+"""
+
+from random_programs import Generator
+
+
+def pytest_generate_tests(metafunc):
+    first, end = map(int, metafunc.config.getoption("--random-programs").split(":"))
+    metafunc.parametrize("seed", range(first, end))
+
+
+def test_agrees_with_the_reference(on, seed):
+    program, inputs = Generator(seed).program()
+    print(program)
+    expected = on("reference")(program, inputs, inputs)
+    on("cpu" if seed % 2 else "cpu library").expect(program, inputs, expected)
+    gpu = "sim:gfx90a" if seed % 4 < 2 else "sim:gfx1100"
+    on(f"{gpu} library" if seed % 2 else gpu).expect(program, inputs, expected)
