@@ -48,6 +48,13 @@ def test_the_last_kernel_is_the_default(sh):
     assert sh("hpkc --kernel one run k.hpk").stdout == "s = 1\n"
 
 
+def test_a_file_may_describe_the_simulated_gpu(sh):
+    sh.program(SCALE, x=[1.0, 3.0])
+    Path("gpu.json").write_text('{"version": 1, "base": "gfx1100", "compute_units": 2}')
+    sh("hpkc run k.hpk --device sim:gpu.json x=x.npy --out y=y.npy")
+    assert np.load("y.npy").tolist() == [2, 6]
+
+
 def test_repeats_start_from_the_same_inputs_and_leave_them_alone(sh, device):
     sh.program("kernel k(inout u: f32[N], inout n: i32) { u[i] += 1; n += 1; }", u=[1.0, 2.0])
     done = sh(f"hpkc run k.hpk --device {device} u=u.npy n=5 --repeat 3 --out u=v.npy")
