@@ -16,7 +16,7 @@ constexpr size_t expandedNesting = 1024;
 constexpr size_t expressionDepth = 2500;
 constexpr size_t expressionSize = 200'000;
 /// Operations and statements of a whole file, once expanded.
-constexpr size_t programSize = 2'000'000;
+constexpr size_t programSize = 1'000'000;
 /// Operations spent on working out one `const`.
 constexpr size_t constantSteps = 10'000'000;
 

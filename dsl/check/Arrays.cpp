@@ -51,7 +51,7 @@ std::pair<std::vector<Range>, Exprs> Checker::rangesOver(const Exprs &shape, Sou
 Value Checker::computedOnce(Value scalar) {
   auto isReduction = [](const Expr &expr) { return as<Reduction>(expr) != nullptr; };
   if (mayHoist && !scalar.isArray() && contains(*scalar.expr, isReduction))
-    scalar.expr = bindLet("value", scalar.expr, scalar.where);
+    return bindLet("value", scalar, scalar.where);
   return scalar;
 }
 
@@ -136,10 +136,8 @@ void Checker::assignAll(const Variable &target, Token name, const Value &value, 
 
 Variable &Checker::copyOf(const Value &value, Token name, SourceRange where,
                           std::optional<Element> element) {
-  if (!element) {
-    const auto *read = value.isArray() ? as<Read>(*value.expr) : nullptr;
-    element = read ? read->array->element : value.type();
-  }
+  if (!element)
+    element = value.isArray() && value.variable ? value.variable->element : value.type();
   Variable &copy = newVariable(name.string(), Kind::Var, *element, name.where);
   copy.shape = value.shape;
   emit(where, Declare{&copy});

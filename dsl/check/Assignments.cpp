@@ -25,8 +25,7 @@ void Checker::check(const syntax::Assign &assign, SourceRange where) {
   } else if (target.kind == syntax::Expr::Kind::Subscript) {
     assignCells(assign, where);
   } else {
-    const Binding *binding = findWritable(target, "assign to");
-    const Variable *variable = binding ? binding->variable : nullptr;
+    const Variable *variable = findWritable(target, "assign to");
     Value value = checkOperand(assign.value);
     if (variable)
       assignAll(*variable, target.token, value, where, updateOf(assign));
@@ -35,9 +34,8 @@ void Checker::check(const syntax::Assign &assign, SourceRange where) {
 
 void Checker::assignCells(const syntax::Assign &assign, SourceRange where) {
   const syntax::Expr &target = assign.targets[0], &name = target.operands[0];
-  const Binding *binding = findWritable(name, "assign to");
-  const Variable *variable = binding ? binding->variable : nullptr;
-  Value array = binding ? binding->value : Value();
+  const Variable *variable = findWritable(name, "assign to");
+  Value array = variable ? check(name) : Value();
 
   NewScope scope(*this);
   std::vector<Range> ranges;
@@ -54,11 +52,7 @@ void Checker::assignCells(const syntax::Assign &assign, SourceRange where) {
   }
 
   auto checkOneCell = [&] {
-    std::optional<Exprs> indices;
-    {
-      Override onLeft(isInTarget, true);
-      indices = checkIndices(target, array);
-    }
+    std::optional<Exprs> indices = checkIndices(target, array);
     Value value = requireScalar(checkOperand(assign.value));
     if (indices)
       emitAssign(*variable, std::move(*indices), value, name.token, target.where, where,
@@ -110,30 +104,30 @@ void Checker::checkSwap(const syntax::Call &call, SourceRange where) {
     return;
   }
   std::vector<Value> arrays;
-  std::vector<const Variable *> variables;
+
   for (const syntax::Argument &argument : call.arguments) {
-    const Binding *binding = findWritable(argument.value, "swap");
-    if (binding && !binding->value.isArray()) {
+    const Variable *variable = findWritable(argument.value, "swap");
+    if (variable && !variable->isArray()) {
       error(argument.value.where,
             code(argument.value.where.text()) + " is a scalar, but `swap` exchanges arrays");
-    } else if (binding) {
-      arrays.push_back({.shape = binding->value.shape, .where = argument.value.where});
-      variables.push_back(binding->variable);
+    } else if (variable) {
+      arrays.push_back(check(argument.value));
     }
   }
-  if (variables.size() != 2)
+  if (arrays.size() != 2)
     return;
 
   auto holding = [&](size_t n) {
-    return code(arrays[n].where.text()) + " holds " + std::string(nameOf(variables[n]->element));
+    return code(arrays[n].where.text()) + " holds " +
+           std::string(nameOf(arrays[n].variable->element));
   };
-  if (variables[0] == variables[1])
+  if (arrays[0].variable == arrays[1].variable)
     error(arrays[1].where, "cannot swap " + code(arrays[1].where.text()) + " with itself");
-  else if (variables[0]->element != variables[1]->element)
+  else if (arrays[0].variable->element != arrays[1].variable->element)
     error(where, holding(0) + ", but " + holding(1))
         .help("`swap` needs arrays of one shape and type");
   else if (requireSameShape(arrays[0], arrays[1], where))
-    emit(where, Swap{variables[0], variables[1]});
+    emit(where, Swap{arrays[0].variable, arrays[1].variable});
 }
 
 } // namespace hpk::dsl

@@ -83,12 +83,8 @@ bool Checker::evaluateArguments(std::vector<Actual> &actuals) {
       actual.value = {};
     }
     isValid &= static_cast<bool>(actual.value);
-    if (!actual.value)
-      continue;
-    if (const auto *read = as<Read>(*actual.value.expr); read && actual.isArray())
-      actual.variable = read->array;
-    else if (isWritten)
-      actual.variable = as<Use>(*actual.value.expr)->variable;
+    if (actual.isArray() || isWritten)
+      actual.variable = actual.value.variable;
   }
 
   for (auto later = actuals.begin(); later != actuals.end(); ++later) {
@@ -114,7 +110,7 @@ std::optional<Element> Checker::bindType(Token name, const std::vector<Actual> &
     for (const Actual &actual : actuals)
       if (actual.parameter->type.element.text() == name.text() && actual.isArray() == wantsArrays &&
           actual.value && !actual.value.isWeak)
-        return actual.variable ? actual.variable->element : actual.value.type();
+        return actual.value.variable ? actual.value.variable->element : actual.value.type();
   return std::nullopt;
 }
 
@@ -180,8 +176,9 @@ void Checker::bindScalar(const Actual &actual) {
     declare(name, kind, copyOf(value, name, name.where, element));
     return;
   }
+  SourceRange where = actual.argument ? actual.argument->where : name.where;
   if (value)
-    value.expr = bindLet(name.string(), build::convert(*element, value.expr), name.where);
+    value.expr = bindLet(name.string(), build::convert(*element, value.expr), where);
   declare(name, {value, kind, name.where});
 }
 

@@ -49,8 +49,6 @@ private:
     /// As the name's owner sees it: a callee's read-only parameter may be its caller's `var`.
     Kind kind;
     SourceRange where;
-    /// Null if the name is only a value.
-    const Variable *variable = nullptr;
   };
   using Scope = std::map<std::string_view, Binding>;
 
@@ -97,7 +95,7 @@ private:
   Value checkName(Token name);
   void reportUnknown(Token name, std::string_view what, const std::vector<std::string> &candidates);
   /// The variable behind a name that `action` is about to change.
-  const Binding *findWritable(const syntax::Expr &name, std::string_view action);
+  const Variable *findWritable(const syntax::Expr &name, std::string_view action);
 
   // Constants.cpp
   Value valueOfConst(const Global &constant, SourceRange use);
@@ -176,6 +174,7 @@ private:
   std::vector<Boundary> checkBoundaries(const syntax::Type &type, Element element, Token name);
   /// `expr` itself if it is constant, else a new Let that holds it.
   ExprPtr bindLet(std::string name, const ExprPtr &expr, SourceRange where);
+  Value bindLet(std::string name, Value scalar, SourceRange where);
   /// The same, but only if `expr` could change or fail.
   ExprPtr freeze(std::string name, const ExprPtr &expr);
 
@@ -251,6 +250,8 @@ private:
   std::deque<Frame> frames;
   std::set<const Global *> expanded;
   std::map<const Global *, Value> constants;
+  /// The sizes and types of the kernel that the caller chose.
+  std::set<std::string_view> entryGenerics;
   /// Keeps the text of `-D` values, which their expressions point into.
   std::list<SourceFile> defineTexts;
   /// Stand for "this cell" in the Value of a whole array.
@@ -265,8 +266,7 @@ private:
   bool mayHoist = false;
   /// Behind a condition that is constant and false, where faults of values do not count.
   bool isDead = false;
-  /// In the subscripts on the left of an assignment.
-  bool isInTarget = false;
+  bool isInSubscript = false;
   size_t operations = 0, nesting = 0;
 };
 

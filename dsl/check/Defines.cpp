@@ -16,14 +16,17 @@ std::string spelled(const CheckOptions &options, const std::string &name) {
 void Checker::checkDefineNames(const Global &kernel) {
   if (options.defines.empty())
     return;
-  std::vector<std::string> known;
+  for (const Generic &generic : genericsOf(*kernel.as<syntax::Kernel>(), *kernel.module))
+    entryGenerics.insert(generic.name.text());
+
+  std::vector<std::string> known(entryGenerics.begin(), entryGenerics.end());
   for (const Module &module : modules) {
     for (const auto &[name, global] : module.globals) {
       if (global.as<syntax::Const>())
         known.emplace_back(name);
       if (const auto *other = global.as<syntax::Kernel>())
         for (const Generic &generic : genericsOf(*other, module))
-          if (generic.isLocal || &global == &kernel)
+          if (generic.isLocal && &global != &kernel)
             known.push_back(generic.name.string());
     }
   }
@@ -46,9 +49,10 @@ void Checker::checkDefineNames(const Global &kernel) {
 }
 
 bool Checker::isOverridden(const Global &constant) const {
-  if (!options.defines.contains(constant.name.string()))
+  // The kernel's sizes and types, and the main file's names, hide other constants here too.
+  if (!options.defines.contains(constant.name.string()) ||
+      entryGenerics.contains(constant.name.text()))
     return false;
-  // The main file's constant hides the others here too.
   const Module &main = modules.front();
   auto own = main.globals.find(constant.name.text());
   return own == main.globals.end() || &own->second == &constant;

@@ -155,6 +155,7 @@ Value Checker::checkConditional(const syntax::Expr &expr) {
 }
 
 std::optional<Exprs> Checker::checkIndices(const syntax::Expr &subscript, const Value &array) {
+  Override inSubscript(isInSubscript, true);
   Exprs indices;
   bool isValid = static_cast<bool>(array);
   for (const syntax::Expr &index : std::span(subscript.operands).subspan(1)) {
@@ -227,9 +228,8 @@ Value Checker::checkReduction(const syntax::Expr &expr) {
 Value Checker::reduce(Reduction::Kind kind, std::vector<Range> ranges, const Value &body,
                       SourceRange where) {
   constexpr int64_t foldingSteps = 2000;
-  Value value = body;
-  value.expr = build::make(body.type(), where, Reduction{kind, std::move(ranges), body.expr});
-  value.where = where;
+  ExprPtr expr = build::make(body.type(), where, Reduction{kind, std::move(ranges), body.expr});
+  Value value{expr, body.isWeak, body.isWide, {}, where};
   Value folded = foldWithin(foldingSteps, value);
   // An empty `max` of weak integers is the lowest value of a type that is not settled yet.
   return folded && (kind == Reduction::Kind::Sum || !folded.isWide) ? folded : value;

@@ -43,7 +43,8 @@ void Checker::declare(Token name, Kind kind, const Variable &variable,
                              Read{&variable, std::move(indices), std::move(rules), name.string()});
     value.shape = variable.shape;
   }
-  declare(name, {std::move(value), kind, name.where, &variable});
+  value.variable = &variable;
+  declare(name, {std::move(value), kind, name.where});
 }
 
 Value Checker::checkName(Token name) {
@@ -78,8 +79,7 @@ Value Checker::checkName(Token name) {
 
   // What the name simply denotes is now here; what was passed to a `fn` stays where it was written.
   spend(value.expr->size, name.where);
-  bool isArrayName = value.isArray() && (as<Read>(*value.expr) || as<Lookup>(*value.expr));
-  if (isArrayName || value.expr->size == 1) {
+  if (value.variable || value.expr->size == 1) {
     auto node = value.expr->node;
     if (auto *read = std::get_if<Read>(&node))
       read->name = name.string();
@@ -111,13 +111,12 @@ void Checker::reportUnknown(Token name, std::string_view what,
       return;
     }
   }
-  if (!diagnostic.suggest(name.text(), candidates) && isInTarget && what == "name")
-    diagnostic.help(
-        "only a name that stands alone in a subscript runs over the axis; give its range with " +
-        code("forall " + name.string() + " in ..."));
+  if (!diagnostic.suggest(name.text(), candidates) && isInSubscript && what == "name")
+    diagnostic.help("an index comes from a `forall`, from a reduction, or from standing alone in a "
+                    "subscript on the left");
 }
 
-const Checker::Binding *Checker::findWritable(const syntax::Expr &name, std::string_view action) {
+const Variable *Checker::findWritable(const syntax::Expr &name, std::string_view action) {
   std::string refusal = "cannot " + std::string(action) + " " + code(name.where.text());
   if (name.kind != syntax::Expr::Kind::Name) {
     error(name.where, refusal)
@@ -141,7 +140,7 @@ const Checker::Binding *Checker::findWritable(const syntax::Expr &name, std::str
     error(name.where, refusal + ": the parameter is read-only")
         .help("mark it `out` or `inout`", binding->where);
     return nullptr;
-  default: return binding->value ? binding : nullptr;
+  default: return binding->value.variable;
   }
 }
 

@@ -48,11 +48,12 @@ void Checker::applyBoundaries(const syntax::Kernel &kernel) {
     Binding binding = scope.at(parameter.name.text());
     if (!binding.value || parameter.type.rules.empty())
       continue;
-    Element element = binding.variable ? binding.variable->element : binding.value.type();
+    const Variable *variable = binding.value.variable;
+    Element element = variable ? variable->element : binding.value.type();
     std::vector<Boundary> rules = checkBoundaries(parameter.type, element, parameter.name);
     if (!rules.empty() && rules.size() == binding.value.shape.size()) {
       scope.erase(parameter.name.text());
-      declare(parameter.name, binding.kind, *binding.variable, std::move(rules));
+      declare(parameter.name, binding.kind, *variable, std::move(rules));
     }
   }
 }

@@ -65,7 +65,7 @@ void Checker::checkStatement(const syntax::Stmt &stmt) {
   // A statement may have become several. The last of them does its work.
   Variable *declared = nullptr;
   if (const auto *var = as<syntax::Var>(stmt)) {
-    const Variable *named = findLocal(var->name.text())->variable;
+    const Variable *named = findLocal(var->name.text())->value.variable;
     auto owner = std::find_if(program.variables.rbegin(), program.variables.rend(),
                               [&](const auto &variable) { return variable.get() == named; });
     declared = named ? owner->get() : nullptr;
@@ -100,7 +100,7 @@ void Checker::check(const syntax::Let &let, SourceRange where) {
     return;
   }
   if (value && !value.isArray())
-    value.expr = bindLet(name.string(), value.expr, where);
+    value = bindLet(name.string(), value, where);
   declare(name, {value, Kind::Let, name.where});
 }
 

@@ -102,6 +102,12 @@ ExprPtr Checker::bindLet(std::string name, const ExprPtr &expr, SourceRange wher
   return build::use(variable, where);
 }
 
+Value Checker::bindLet(std::string name, Value scalar, SourceRange where) {
+  scalar.expr = bindLet(std::move(name), scalar.expr, where);
+  scalar.variable = nullptr;
+  return scalar;
+}
+
 ExprPtr Checker::freeze(std::string name, const ExprPtr &expr) {
   return contains(*expr, mayChangeOrFail) ? bindLet(std::move(name), expr, expr->where) : expr;
 }

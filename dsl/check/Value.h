@@ -17,6 +17,8 @@ struct Value {
   bool isWide = false;
   Exprs shape;
   SourceRange where;
+  /// The variable, if the value is all of one and nothing else.
+  const Variable *variable = nullptr;
 
   static Value weak(ExprPtr expr, bool isWide = false);
 

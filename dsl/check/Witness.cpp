@@ -42,7 +42,7 @@ void WitnessSearch::noteInfluences(const Expr &root, Influence rootInfluence) {
 void WitnessSearch::findExtreme(const std::vector<const Expr *> &watched, const Test &test) {
   influences.clear();
   wantsNeighbours = false;
-  if (path.size() > longestPath)
+  if (path.size() > longestPath || totalStepsLeft <= 0)
     return;
   for (const Expr *expr : watched)
     noteInfluences(*expr, Influence::Plain);
@@ -59,7 +59,7 @@ void WitnessSearch::findExtreme(const std::vector<const Expr *> &watched, const 
 void WitnessSearch::findNeighbours(const Test &test) {
   influences.clear();
   wantsNeighbours = true;
-  if (path.size() > longestPath)
+  if (path.size() > longestPath || totalStepsLeft <= 0)
     return;
   for (const Step &step : path)
     if (const auto *loop = std::get_if<Loop>(&step); loop && !loop->sequentialBody)

@@ -18,13 +18,13 @@ bool isLiteral(const Expr &expr) {
   return expr.kind == Kind::Literal || (expr.kind == Kind::Unary && isLiteral(expr.operands[0]));
 }
 
-/// `8/5` reads as one number.
-bool isFraction(const Expr &chain) {
-  return chain.operators.size() == 1 && chain.operators[0].text() == "/" &&
+/// `8/5` reads as one number, also in `8/5 * x`.
+bool startsWithFraction(const Expr &chain) {
+  return chain.kind == Kind::Chain && chain.operators[0].text() == "/" &&
          isLiteral(chain.operands[0]) && isLiteral(chain.operands[1]);
 }
 
-/// `1..N-1` is clearer than `1..N - 1`, as long as the bound is short and simple.
+/// `1..N-1` and `u[z-k, x]` are clearer without spaces, as long as the arithmetic is simple.
 bool isSimpleArithmetic(const Expr &expr) {
   if (expr.kind != Kind::Chain)
     return expr.kind == Kind::Name || expr.kind == Kind::Literal;
@@ -35,6 +35,12 @@ bool isSimpleArithmetic(const Expr &expr) {
          std::all_of(expr.operators.begin(), expr.operators.end(), isArithmetic) &&
          std::all_of(expr.operands.begin(), expr.operands.end(), isSimpleArithmetic);
 }
+
+/// A subscript, or the bound of a range.
+struct Index {
+  explicit Index(const Expr &expr) : expr(expr) {}
+  const Expr &expr;
+};
 
 class Formatter : TokenWriter {
 public:
@@ -63,9 +69,9 @@ private:
 
   /// Items with commas between them, and after the last if the source has one.
   template <typename Items>
-  void writeList(const Items &items, size_t first = 0) {
-    for (size_t n = first; n < items.size(); ++n) {
-      if (n > first)
+  void writeList(const Items &items) {
+    for (size_t n = 0; n < items.size(); ++n) {
+      if (n > 0)
         softBreak();
       write(items[n]);
       copyIf(",");
@@ -73,9 +79,9 @@ private:
   }
 
   template <typename Items>
-  void writeInBrackets(const Items &items, size_t first = 0) {
+  void writeInBrackets(const Items &items) {
     copy();
-    group(Indent::Aligned, [&] { writeList(items, first); });
+    group(Indent::Aligned, [&] { writeList(items); });
     copy();
   }
 
@@ -93,8 +99,10 @@ private:
 
   void write(const Token &) { copy(); }
 
-  void writeTight(const Expr &expr) {
-    while (peek().where.end <= expr.where.end && peek().kind != Token::Kind::End)
+  void write(const Index &index) {
+    if (!isSimpleArithmetic(index.expr))
+      return write(index.expr);
+    while (peek().where.end <= index.expr.where.end)
       copy();
   }
 
@@ -102,8 +110,12 @@ private:
     group(Indent::Aligned, [&] {
       write(chain.operands[0]);
       for (size_t n = 1; n < chain.operands.size(); ++n) {
-        softBreak();
-        copyThenSpace();
+        if (n == 1 && startsWithFraction(chain)) {
+          copy();
+        } else {
+          softBreak();
+          copyThenSpace();
+        }
         write(chain.operands[n]);
       }
     });
@@ -131,7 +143,7 @@ private:
       copy();
       write(expr.operands[0]);
       break;
-    case Kind::Chain: isFraction(expr) ? writeTight(expr) : writeChain(expr); break;
+    case Kind::Chain:
     case Kind::Conditional: writeChain(expr); break;
     case Kind::Call:
       copy();
@@ -139,14 +151,10 @@ private:
       break;
     case Kind::Subscript:
       write(expr.operands[0]);
-      writeInBrackets(expr.operands, 1);
+      writeInBrackets(std::vector<Index>(expr.operands.begin() + 1, expr.operands.end()));
       break;
     case Kind::Reduction: writeReduction(expr); break;
     }
-  }
-
-  void writeBound(const Expr &bound) {
-    isSimpleArithmetic(bound) ? writeTight(bound) : write(bound);
   }
 
   void write(const Range &range) {
@@ -154,12 +162,12 @@ private:
     copyBetweenSpaces();
     if (range.reverse)
       copyThenSpace();
-    writeBound(range.begin);
+    write(Index(range.begin));
     // `1.` and `.5` would run into the dots.
     bool needsSpaces =
         range.begin.where.text().ends_with('.') || range.end.where.text().starts_with('.');
     needsSpaces ? copyBetweenSpaces() : copy();
-    writeBound(range.end);
+    write(Index(range.end));
     if (range.step) {
       copyBetweenSpaces();
       write(*range.step);
