@@ -43,8 +43,11 @@ public:
   /// Lowers the module as far as `goal`, and has `write` make the output from it.
   std::string run(Goal goal, llvm::function_ref<std::string(mlir::ModuleOp)> write) {
     mlir::PassManager passes(&context);
+    // Verifying after every pass is for hpk-opt; here the result is verified once.
+    passes.enableVerifier(false);
     buildPipeline(passes, pipelineFor(options, processor, goal));
-    bool lowered = errors.empty() && mlir::succeeded(passes.run(*module));
+    bool lowered = errors.empty() && mlir::succeeded(passes.run(*module)) &&
+                   mlir::succeeded(mlir::verify(*module));
     std::string output = lowered ? write(*module) : "";
     if (!lowered || !errors.empty())
       throw Error(HPK_INTERNAL_ERROR, "internal error of the compiler; please report it" + errors);
@@ -90,10 +93,11 @@ std::string passesFor(const Options &options, const Processor &processor) {
   return text;
 }
 
+/// With locations, which carry the names and places that later passes put into their output.
 std::string printModule(mlir::ModuleOp module) {
   std::string text;
   llvm::raw_string_ostream stream(text);
-  module.print(stream, mlir::OpPrintingFlags().printNameLocAsPrefix());
+  module.print(stream, mlir::OpPrintingFlags().printNameLocAsPrefix().enableDebugInfo());
   return text + "\n";
 }
 

@@ -68,7 +68,7 @@ public:
         interior(b, launch.forall), indices(rank) {
     bool isWide = llvm::any_of(Access::under(launch.forall), [](Access access) {
       return access.type().getCellType().isF64() ||
-             (access.asWrite() && access.type().getCellType().isIndex());
+             (access.asWrite() && access.type().getElement().isIndex());
     });
     lanes = vectorBits / (isWide ? 64 : 32);
     chooseTile(cacheBytes);

@@ -32,10 +32,13 @@ public:
       : row(row), b(row), lanes(row->getAttrOfType<IntegerAttr>(lanesAttribute).getInt()),
         laneTotals(laneTotals) {
     varying.insert(row.getInductionVar());
+    strides[row.getInductionVar()] = 1;
     row.getBody()->walk<WalkOrder::PreOrder>([&](Operation *op) {
       if (!differsByLane(op))
         return WalkResult::skip();
       varying.insert_range(op->getResults());
+      if (std::optional<int64_t> stride = strideOfResult(*op))
+        strides[op->getResult(0)] = *stride;
       if (auto loop = dyn_cast<scf::ForOp>(op))
         varying.insert_range(loop.getRegionIterArgs());
       return WalkResult::advance();
@@ -56,7 +59,6 @@ public:
   void run() {
     b.loop("", row.getLowerBound(), row.getUpperBound(), lanes, [&](Index first) {
       copies.map(row.getInductionVar(), Value(first));
-      strides[row.getInductionVar()] = 1;
       bool isWhole = row->hasAttr(wholeVectorsAttribute);
       build(*row.getBody(), isWhole ? Value() : lanesBelow(b(row.getUpperBound()) - first));
     });
@@ -156,9 +158,8 @@ private:
 
   void buildElementwise(Operation &op) {
     Value result = op.getResult(0);
-    if (std::optional<int64_t> stride = strideOfResult(op)) {
+    if (strides.contains(result)) {
       b.clone(op, copies);
-      strides[result] = *stride;
       return;
     }
     // `hpk.inside` on consecutive indices holds in one run of lanes.
@@ -175,12 +176,21 @@ private:
     copies.map(result, static_cast<OpBuilder &>(b).create(state)->getResult(0));
   }
 
+  /// Lanes that are off load cell 0, which exists if any lane is on. With a mask, a chip that has
+  /// no
+  /// fast gather would branch for each lane.
+  Value gather(VectorType type, Value memory, Value cells, Value mask) {
+    if (mask)
+      cells = b.select(mask, cells, b.zero(cells.getType()));
+    return vector::GatherOp::create(b, type, memory, Value(b(0)), cells, explicitly(Value()),
+                                    b.zero(type));
+  }
+
   void build(memref::LoadOp load, Value mask) {
     Value memory = copyOf(load.getMemRef()), cell = load.getIndices()[0], loaded;
     VectorType type = vectorOf(load.getType());
     if (strideOf(cell) != 1)
-      loaded = vector::GatherOp::create(b, type, memory, Value(b(0)), vectorFor(cell),
-                                        explicitly(mask), b.zero(type));
+      loaded = gather(type, memory, vectorFor(cell), mask);
     else if (mask)
       loaded = vector::MaskedLoadOp::create(b, type, memory, copyOf(cell), mask, b.zero(type));
     else
@@ -214,7 +224,7 @@ private:
   bool needsALane(Block &block) {
     auto visit = [&](Operation *op) {
       auto load = dyn_cast<memref::LoadOp>(op);
-      bool needs = load ? !varying.contains(load.getResult())
+      bool needs = load ? load.getIndices().empty() || strideOf(load.getIndices()[0]) != 1
                         : isa<memref::StoreOp, ir::FailOp, scf::ForOp, arith::DivSIOp>(op) ||
                               isa<math::MathDialect>(op->getDialect());
       return needs ? WalkResult::interrupt() : WalkResult::advance();

@@ -45,7 +45,8 @@ private:
     auto values = cast<DenseElementsAttr>(table.getValues());
     Type cell = table.getType().getCellType();
     if (cell != values.getElementType())
-      values = values.mapValues(cell, [](const APInt &bit) { return bit.zext(8); });
+      values = values.mapValues(
+          cell, [&](const APInt &bit) { return bit.zext(cell.getIntOrFloatBitWidth()); });
     memref::GlobalOp &global = globals[values];
     if (!global) {
       OpBuilder detached(table.getContext());
@@ -137,7 +138,8 @@ private:
     if (write.getAtomic()) {
       auto kind =
           isa<FloatType>(value.getType()) ? arith::AtomicRMWKind::addf : arith::AtomicRMWKind::addi;
-      memref::AtomicRMWOp::create(b, kind, value, memory, Value(cell));
+      memref::AtomicRMWOp::create(b, kind, b.convert(value, type.getCellType()), memory,
+                                  Value(cell));
       return {};
     }
     if (write.getAdds())

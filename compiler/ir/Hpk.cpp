@@ -63,6 +63,8 @@ Type ArrayType::getValueType() const {
 }
 
 Type ArrayType::getCellType() const {
+  if (getElement().isIndex())
+    return IntegerType::get(getContext(), 64);
   return getElement().isInteger(1) ? IntegerType::get(getContext(), 8) : getElement();
 }
 

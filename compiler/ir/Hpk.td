@@ -34,7 +34,7 @@ def Hpk_Array : TypeDef<Hpk_Dialect, "Array"> {
   let extraClassDeclaration = [{
     /// What a read gives and a write takes: f32 for f16 and bf16, i32 for u8.
     ::mlir::Type getValueType() const;
-    /// What memory holds: i8 for i1.
+    /// What memory holds: i8 for i1, and i64 for index.
     ::mlir::Type getCellType() const;
   }];
 }

@@ -118,6 +118,14 @@ struct ConvertToLLVM : impl::ConvertToLLVMBase<ConvertToLLVM> {
       return std::nullopt;
     });
 
+    // bf16 is only ever moved by now, and LLVM would call a helper that libgcc 12 lacks even for
+    // that.
+    Type halfWord = IntegerType::get(context, 16);
+    types.addConversion([&](BFloat16Type) { return halfWord; });
+    types.addConversion([&](VectorType type) -> std::optional<Type> {
+      return type.getElementType().isBF16() ? std::optional(type.clone(halfWord)) : std::nullopt;
+    });
+
     RewritePatternSet patterns(context);
     patterns.add<CallRuntime, StoreList>(types);
     arith::populateArithToLLVMConversionPatterns(types, patterns);
