@@ -61,6 +61,7 @@ add_library(hpk_compiler STATIC
   host/ScheduleHost.cpp
   import/Expressions.cpp
   import/Import.cpp
+  ir/Annotations.cpp
   ir/Builder.cpp
   ir/Host.cpp
   ir/Hpk.cpp

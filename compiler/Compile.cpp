@@ -5,6 +5,7 @@
 #include "compiler/hip/DeviceCode.h"
 #include "compiler/hip/Printer.h"
 #include "compiler/import/Import.h"
+#include "compiler/ir/Annotations.h"
 #include "compiler/machine/Link.h"
 #include "compiler/machine/MachineCode.h"
 #include "runtime/support/Cache.h"
@@ -24,7 +25,7 @@ PipelineOptions pipelineFor(const Options &options, const Processor &processor, 
 }
 
 /// One program on its way through MLIR. The checker has caught the user's mistakes, so any error
-/// from here on is ours.
+/// from here on is ours, but for a directive that cannot be honoured.
 class Compilation {
 public:
   Compilation(const dsl::Program &program, const Options &options)
@@ -34,7 +35,10 @@ public:
     context.appendDialectRegistry(registry);
     context.loadAllAvailableDialects();
     context.getDiagEngine().registerHandler([this](mlir::Diagnostic &diagnostic) {
-      llvm::raw_string_ostream(errors) << "\n" << diagnostic.getLocation() << ": " << diagnostic;
+      if (isRefusal(diagnostic))
+        refusal = positionOf(diagnostic.getLocation()) + ": error: " + diagnostic.str();
+      else
+        llvm::raw_string_ostream(errors) << "\n" << diagnostic.getLocation() << ": " << diagnostic;
     });
     module = importProgram(context, program);
     (void)mlir::verify(*module);
@@ -49,6 +53,8 @@ public:
     bool lowered = errors.empty() && mlir::succeeded(passes.run(*module)) &&
                    mlir::succeeded(mlir::verify(*module));
     std::string output = lowered ? write(*module) : "";
+    if (!refusal.empty())
+      throw Error(HPK_PROGRAM_ERROR, refusal);
     if (!lowered || !errors.empty())
       throw Error(HPK_INTERNAL_ERROR, "internal error of the compiler; please report it" + errors);
     return output;
@@ -78,7 +84,7 @@ public:
 private:
   const Options &options;
   Processor processor;
-  std::string errors;
+  std::string refusal, errors;
   mlir::MLIRContext context;
   mlir::OwningOpRef<mlir::ModuleOp> module;
 };

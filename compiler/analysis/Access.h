@@ -25,6 +25,11 @@ public:
   Value extent(unsigned axis) const { return ir::extentsOf(array())[axis]; }
   ir::Rule rule(unsigned axis) const { return static_cast<ir::Rule>(rules()[axis]); }
   void setRule(unsigned axis, ir::Rule rule);
+  /// Whether every axis is known to be.
+  bool isInside() const {
+    return llvm::all_of(llvm::seq(rank()),
+                        [&](unsigned axis) { return rule(axis) == ir::Rule::Inside; });
+  }
   /// Whether the rule can send the index to another cell of the axis.
   bool folds(unsigned axis) const { return rule(axis) >= ir::Rule::Clamp; }
 

@@ -1,5 +1,7 @@
 #include "compiler/dense/Mapping.h"
 
+#include "compiler/ir/Annotations.h"
+
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/IR/IRMapping.h"
 
@@ -31,6 +33,7 @@ void Launch::build(ArrayRef<Index> grid, ArrayRef<int64_t> workgroup, function_r
         b.declareArray(nameOf(reduction.variable).str() + "_parts", reduction.type, Value(count));
 
   auto kernel = host::KernelOp::create(b, forall.getLabel(), SmallVector<Value>(grid), workgroup);
+  inheritAnnotations(kernel, forall);
   b.fill(kernel.getRegion(), 0, [&](ValueRange) {
     SmallVector<Value> locals;
     for (const Reduction &reduction : reductions) {
@@ -93,6 +96,7 @@ void mapLaunches(ModuleOp module, function_ref<void(Launch &)> map) {
       auto kernel = host::KernelOp::create(b, serial.getLabel(), SmallVector<Value>(3, b(1)),
                                            ArrayRef<int64_t>{1, 1, 1});
       kernel.getRegion().takeBody(serial.getRegion());
+      inheritAnnotations(kernel, serial);
       serial.erase();
     }
   });

@@ -9,6 +9,7 @@
 // Runs after GroupSerialWork has claimed the small reductions.
 #include "compiler/analysis/Access.h"
 #include "compiler/analysis/Facts.h"
+#include "compiler/ir/Annotations.h"
 
 #include "compiler/Passes.h"
 
@@ -25,6 +26,7 @@ void parallelize(ir::ReduceOp reduce) {
   std::string label = (reduce->getParentOfType<func::FuncOp>().getName() + "_" + name).str();
   auto forall = ir::ForallOp::create(b, label, reduce.getBegins(), reduce.getEnds());
   forall.getRegion().takeBody(reduce.getRegion());
+  inheritAnnotations(forall, reduce);
   reduce.replaceAllUsesWith(b.load(total));
 
   auto yield = cast<ir::YieldOp>(forall.getBody()->back());

@@ -71,6 +71,8 @@ public:
     llvm::erase_if(reads, [&](Access read) { return !maySeeNewValue(read); });
     if (reads.empty())
       return;
+    if (writes.size() == 1 && adds(writes[0]) && !additionsMeet && writes[0].isInside())
+      spellOutAddition(writes[0]);
     if (llvm::any_of(writes, setsWholeArray) && llvm::none_of(writes, adds))
       return writeToNewArray();
     readFromCopy();
@@ -105,6 +107,15 @@ private:
       return whereTheyMeet(read, write, forall) >
              (readsFirst ? Meeting::InOneIteration : Meeting::Never);
     });
+  }
+
+  /// Makes `u[i] += x` into `u[i] = u[i] + x`, which can go to another array.
+  static void spellOutAddition(Access access) {
+    ir::WriteOp write = access.asWrite();
+    Builder before(write);
+    Value old = before.read(write.getArray(), write.getIndices());
+    write.getValueMutable().assign(before.combine(ir::Combiner::Sum, old, write.getValue()));
+    write.setAdds(false);
   }
 
   void writeToNewArray() {

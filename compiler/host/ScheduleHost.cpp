@@ -8,6 +8,7 @@
 // A buffer is released after its last use. The function gains a queue and returns a status.
 // Afterwards the same schedule serves every device, whether it is printed or compiled.
 #include "compiler/hip/CInterface.h"
+#include "compiler/ir/Annotations.h"
 
 #include "compiler/Passes.h"
 
@@ -153,6 +154,7 @@ private:
     auto outlined =
         func::FuncOp::create(b.getLoc(), name, b.getFunctionType(ValueRange(arguments), {}));
     outlined.setPrivate();
+    inheritAnnotations(outlined, kernel);
     outlined->setAttr(host::workgroupAttribute, kernel.getWorkgroupAttr());
     symbols.insert(outlined, function->getIterator());
     outlined.getBody().takeBody(kernel.getRegion());

@@ -3,6 +3,7 @@
 
 #include "compiler/hip/CInterface.h"
 #include "compiler/import/Expressions.h"
+#include "compiler/ir/Annotations.h"
 #include "compiler/ir/Host.h"
 
 #include "llvm/ADT/SetVector.h"
@@ -33,6 +34,32 @@ void collectAssignments(const dsl::Block &block, SmallVectorImpl<const dsl::Assi
       collectAssignments(branch->otherwise, found);
     }
   }
+}
+
+/// Puts a directive on what it governs in `op`. Of two, the one nearer to a statement wins.
+void attach(const dsl::Directive &directive, Operation *op) {
+  OpBuilder b(op);
+  std::string name = "hpk." + directive.name;
+  if (name == timeTileDirective && isa<scf::ForOp, scf::WhileOp>(op))
+    return op->setAttr(name, b.getI64IntegerAttr(*directive.arguments[0].value));
+
+  Attribute value;
+  if (name == stageDirective) {
+    SmallVector<StringRef> arrays;
+    for (const dsl::Directive::Argument &argument : directive.arguments)
+      if (argument.name != "none")
+        arrays.push_back(argument.name);
+    value = b.getStrArrayAttr(arrays);
+  } else if (name == workgroupDirective || name == perThreadDirective) {
+    std::array<int64_t, 3> sizes = {1, 1, 1};
+    for (auto [position, argument] : llvm::enumerate(directive.arguments))
+      sizes[argument.name.empty() ? position : argument.name[0] - 'x'] = *argument.value;
+    value = b.getDenseI64ArrayAttr(sizes);
+  }
+  op->walk([&](Operation *inner) {
+    if (value && isa<ir::ForallOp, ir::ReduceOp>(inner) && !inner->hasAttr(name))
+      inner->setAttr(name, value);
+  });
 }
 
 class StatementImporter {
@@ -132,7 +159,14 @@ void StatementImporter::bindParameters(const dsl::Program &program, ValueRange a
 void StatementImporter::import(ArrayRef<dsl::Stmt> block) {
   for (auto [position, statement] : llvm::enumerate(block)) {
     b.setLoc(expressions.locationOf(statement.where));
+    Operation *previous = b.getInsertionPoint() == b.getBlock()->begin()
+                              ? nullptr
+                              : &*std::prev(b.getInsertionPoint());
     std::visit([&](const auto &node) { import(node); }, statement.node);
+    auto first = previous ? std::next(previous->getIterator()) : b.getBlock()->begin();
+    for (const dsl::Directive &directive : statement.directives)
+      for (Operation &op : llvm::make_range(first, b.getInsertionPoint()))
+        attach(directive, &op);
     ArrayRef<dsl::Stmt> rest = block.drop_front(position + 1);
     if (mayBreak(statement) && !rest.empty())
       return b.when(b.load(running), [&] { import(rest); });

@@ -91,6 +91,7 @@ void returnEarly(ModuleOp module) {
 void finish(LLVM::LLVMFuncOp function) {
   if (function->removeAttr(host::workgroupAttribute))
     function.setLinkage(LLVM::Linkage::Internal);
+  function->setDiscardableAttrs(ArrayRef<NamedAttribute>());
   for (unsigned position = 0; position < function.getNumArguments(); ++position)
     function.removeArgAttr(position, StringAttr::get(function.getContext(), host::cTypeAttribute));
   // In a loop, each trip would take more stack.

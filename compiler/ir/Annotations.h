@@ -1,0 +1,33 @@
+// What statements carry through the passes: the user's directives, and notes for `hpkc explain`.
+// They are attributes, which pass from a `forall` to its `host.kernel` and on to its function.
+#pragma once
+
+#include "compiler/ir/Builder.h"
+
+namespace hpk::compiler {
+
+/// On a forall: three integers, for x, y and z.
+constexpr StringLiteral workgroupDirective = "hpk.workgroup", perThreadDirective = "hpk.per_thread";
+/// On a forall: the labels of the arrays that go through LDS; none for `@stage(none)`.
+constexpr StringLiteral stageDirective = "hpk.stage";
+/// On a loop: an integer.
+constexpr StringLiteral timeTileDirective = "hpk.time_tile";
+
+/// Lists of sentences.
+constexpr StringLiteral appliedNotes = "hpk.applied", declinedNotes = "hpk.declined";
+
+/// Records a choice that was made for the statement `op`, or for each statement in it.
+void noteApplied(Operation *op, const Twine &what);
+/// The same for a choice that was turned down, with the reason.
+void noteDeclined(Operation *op, const Twine &whatAndWhy);
+
+bool hasDirectives(Operation *statement);
+
+/// Adds the annotations of `from` to those of `to`.
+void inheritAnnotations(Operation *to, Operation *from);
+
+/// Reports a directive that cannot be honoured, as the user's error. The pass must then fail.
+LogicalResult refuse(Operation *op, const Twine &why);
+bool isRefusal(Diagnostic &diagnostic);
+
+} // namespace hpk::compiler
