@@ -15,6 +15,12 @@ def pytest_addoption(parser):
         metavar="FIRST:END",
         help="the seeds of the generated programs to compare with the reference evaluator",
     )
+    parser.addoption(
+        "--random-stencils",
+        default="0:12",
+        metavar="FIRST:END",
+        help="the seeds of the generated stencil programs",
+    )
 
 
 @pytest.fixture(scope="session")

@@ -5,6 +5,13 @@ import pytest
 from runner import Runner
 
 
+def pytest_generate_tests(metafunc):
+    """A module of generated programs takes its seeds from the option that it names."""
+    if option := getattr(metafunc.module, "SEEDS_OPTION", None):
+        first, end = map(int, metafunc.config.getoption(option).split(":"))
+        metafunc.parametrize("seed", range(first, end))
+
+
 @pytest.fixture
 def on(hpk_bin, tmp_path):
     """`on("cpu")` runs programs specialised, and `on("cpu library")` with unbound sizes."""

@@ -1,6 +1,7 @@
 """Runs an HPK program on numpy arrays, through the command line as a user would."""
 
 import hashlib
+import shlex
 import subprocess
 import textwrap
 from dataclasses import dataclass
@@ -17,9 +18,9 @@ class RunError(Exception):
 
 
 def call(*command):
-    result = subprocess.run(
-        [str(word) for word in command], capture_output=True, text=True, timeout=300
-    )
+    words = [str(word) for word in command]
+    print(shlex.join(words))  # pytest shows it if the test fails.
+    result = subprocess.run(words, capture_output=True, text=True, timeout=300)
     if result.returncode == 1:
         raise RunError(result.stderr)
     assert result.returncode == 0, f"status {result.returncode} from {command}\n{result.stderr}"

@@ -5,10 +5,7 @@ For more of them: pytest test/programs/test_random_programs.py --random-programs
 
 from random_programs import Generator
 
-
-def pytest_generate_tests(metafunc):
-    first, end = map(int, metafunc.config.getoption("--random-programs").split(":"))
-    metafunc.parametrize("seed", range(first, end))
+SEEDS_OPTION = "--random-programs"
 
 
 def test_agrees_with_the_reference(on, seed):
