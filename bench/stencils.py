@@ -1,70 +1,62 @@
-"""Times hpkc beside Devito in alternating rounds, compares their outputs, and prints a table."""
+"""Times hpkc beside its peers, compares their outputs, and writes tables, JSON and a plot."""
 
 import argparse
 import os
-import statistics
 import sys
-import tempfile
 from pathlib import Path
 
-import numpy as np
-from problems import PROBLEMS, Problem, Result
-from with_devito import Devito
-from with_hpkc import Hpkc
+import report
+from machine import measure_machine
+from measure import at_awkward_sizes, beside_peers
+from peers import PEERS
+from plot import plot
+from problems import PROBLEMS
+from with_hpkc import ROOT
 
-TOLERANCE = 1e-4
-
-
-def difference(ours: Result, theirs: Result) -> float:
-    """The largest difference in any output, relative to that output's largest value."""
-    errors = [
-        np.abs(ours.outputs[name] - expected).max() / np.abs(expected).max()
-        for name, expected in theirs.outputs.items()
-    ]
-    return float(np.max(errors))
+SMALLEST_SCALE = 1 / 16
 
 
-def measure(problem: Problem, threads: int, rounds: int) -> str:
-    """One row of the table."""
-    with tempfile.TemporaryDirectory() as folder:
-        hpkc, devito = Hpkc(problem, threads, Path(folder)), Devito(problem, threads)
-        times: list[tuple[float, float]] = []
-        worst = 0.0
-        for _ in range(rounds):
-            ours, theirs = hpkc.run(), devito.run()
-            error = difference(ours, theirs)
-            if not error <= TOLERANCE:
-                sys.exit(f"{problem.name}: the outputs differ by {error:.1e} of their largest value")
-            worst = max(worst, error)
-            times.append((ours.seconds, theirs.seconds))
-
-    rates = [problem.updates / statistics.median(side) / 1e9 for side in zip(*times, strict=True)]
-    ratios = [theirs / ours for ours, theirs in times]
-    blocks = " x ".join(str(size) for size in devito.blocks.values())
-    return (
-        f"| {problem.name} | {rates[0]:.2f} | {rates[1]:.2f} | {statistics.median(ratios):.2f} "
-        f"({min(ratios):.2f} to {max(ratios):.2f}) | {worst:.0e} | {blocks} |"
-    )
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
+    add = parser.add_argument
+    add("--problems", nargs="+", choices=PROBLEMS, default=list(PROBLEMS), help="by default all")
+    add("--peers", nargs="*", choices=PEERS, default=list(PEERS), help="by default all; or none")
+    add("--sizes", action="store_true", help="time hpkc alone, at odd sizes and powers of two")
+    add("--scale", type=float, default=1, help="multiplies the cells along each axis")
+    add("--steps", type=int, default=50)
+    add("--rounds", type=int, default=3)
+    add("--threads", type=int, default=len(os.sched_getaffinity(0)))
+    add("--out", type=Path, default=ROOT / "build" / "bench", help="for results and peers' tuning")
+    options = parser.parse_args()
+    if min(options.steps, options.rounds, options.threads) < 1:
+        parser.error("--steps, --rounds and --threads must be at least 1")
+    if not options.scale >= SMALLEST_SCALE:
+        parser.error(f"--scale must be at least {SMALLEST_SCALE}")
+    return options
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=PROBLEMS, help="run one problem")
-    parser.add_argument("--size", type=int, default=384, help="cells along each axis")
-    parser.add_argument("--steps", type=int, default=50)
-    parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
-    options = parser.parse_args()
+    options = parse_options()
+    folder = options.out.resolve()
+    folder.mkdir(parents=True, exist_ok=True)
+    machine = measure_machine(options.threads, folder)
 
-    print(
-        f"Measured on the CPU: {options.size}^3 cells, {options.steps} steps, {options.threads} "
-        f"threads, Devito {Devito.version}; medians of {options.rounds} rounds.\n"
-    )
-    print("| Problem | hpkc, Gcell/s | Devito, Gcell/s | Ratio (range) | Difference | Devito's blocks |")
-    print("|---|---|---|---|---|---|")
-    for name in [options.only] if options.only else PROBLEMS:
-        problem = PROBLEMS[name](options.size, options.steps)
-        print(measure(problem, options.threads, options.rounds), flush=True)
+    rows = []
+    for name in options.problems:
+        problem = PROBLEMS[name].scaled(machine.cache_bytes, options.scale, options.steps)
+        if options.sizes:
+            rows.append(at_awkward_sizes(problem, machine, options.rounds, folder))
+        else:
+            rows.append(beside_peers(problem, options.peers, machine, options.rounds, folder))
+        rates = ", ".join(f"{column} {report.rate(result)}" for column, result in rows[-1].items())
+        print(f"{name}: {rates}", file=sys.stderr)
+
+    stem = folder / ("sizes" if options.sizes else "peers")
+    text = (report.sizes_markdown if options.sizes else report.peers_markdown)(machine, rows)
+    stem.with_suffix(".md").write_text(text)
+    stem.with_suffix(".json").write_text(report.as_json(machine, rows))
+    plot(machine, rows, stem.with_suffix(".png"))
+    print(f"\n{text}\nWrote {stem}.md, .json and .png")
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
-from problems import Problem, Result
+from problems import Problem
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -18,16 +18,24 @@ class Hpkc:
         programs = Path(os.environ.get("HPK_BIN", ROOT / "build" / "bin"))
         source = ROOT / "examples" / f"{problem.name}.hpk"
         self.command = [str(programs / "hpkc"), "run", str(source), "--device", "cpu"]
-        self.command += ["--threads", str(threads), "--report", str(self.report)]
+        self.command += ["--threads", str(threads), "--repeat", str(problem.repeats)]
+        self.command += ["--report", str(self.report)]
         for name, array in problem.arrays.items():
             np.save(folder / f"{name}.npy", array)
             self.command.append(f"{name}={folder / name}.npy")
         self.command += [f"{name}={value}" for name, value in problem.scalars.items()]
-        for name, path in self.outputs.items():
-            self.command += ["--out", f"{name}={path}"]
+        if problem.has_time_loop and not problem.has_points:  # A wavelet's length says it.
+            self.command.append(f"steps={problem.steps}")
 
-    def run(self) -> Result:
-        """The time includes allocating and zeroing the program's own arrays."""
-        subprocess.run(self.command, check=True)
-        seconds = json.loads(self.report.read_text())["seconds"]
-        return Result(seconds, {name: np.load(path) for name, path in self.outputs.items()})
+    def run(self, *options: str) -> None:
+        result = subprocess.run([*self.command, *options], capture_output=True, text=True)
+        if result.returncode:
+            raise SystemExit(f"Status {result.returncode} from {self.command}\n{result.stderr}")
+
+    def save_outputs(self) -> None:
+        self.run(*(f"--out={name}={path}" for name, path in self.outputs.items()))
+
+    def time(self) -> float:
+        """Includes allocating and zeroing the program's own arrays."""
+        self.run()
+        return float(json.loads(self.report.read_text())["seconds"])

@@ -29,6 +29,8 @@ def inputs_of(name, rng, plane, box):
             cells = rng.integers(0, box, (4, 3), np.int32)
             inputs = {"vp": field(box, 1.5, 4), "wavelet": field(5)}
             return inputs | {"src": cells[[0, 0, 1]], "rec": cells}
+        case "heat2d":
+            return {"u": field(plane), "steps": 3}
         case "heat3d":
             return {"u": field(box), "steps": 3}
         case "hdiff":
@@ -57,7 +59,7 @@ def inputs_of(name, rng, plane, box):
 
 
 OUTPUTS = {
-    "wave": "u trace", "wave3d": "u trace", "heat3d": "u", "hdiff": "result",
+    "wave": "u trace", "wave3d": "u trace", "heat2d": "u", "heat3d": "u", "hdiff": "result",
     "vadv": "ustage_tens", "hotspot": "temp", "fdtd": "ez hx hy", "elastic": "vx vz sxx szz sxz",
     "gray_scott": "u v", "lbm": "f", "poisson": "u sweeps", "life": "cells", "unsharp": "sharp",
 }  # fmt: skip
