@@ -39,10 +39,14 @@ add_library(hpk_compiler STATIC
   cpu/ExpandArithmetic.cpp
   cpu/Interior.cpp
   cpu/MapToTiles.cpp
+  cpu/RowLoops.cpp
+  cpu/TileTime.cpp
+  cpu/TimeTiles.cpp
   cpu/Vectorize.cpp
   dense/CheckBounds.cpp
   dense/DropDeadZeros.cpp
   dense/ExpandAccesses.cpp
+  dense/ExposeReductions.cpp
   dense/GroupSerialWork.cpp
   dense/LowerInnerLoops.cpp
   dense/Mapping.cpp
@@ -70,7 +74,12 @@ add_library(hpk_compiler STATIC
   machine/Link.cpp
   machine/LowerLaunches.cpp
   machine/MachineCode.cpp
-  machine/Processor.cpp)
+  machine/Processor.cpp
+  stencil/FuseProducers.cpp
+  stencil/FuseSiblings.cpp
+  stencil/FuseSweeps.cpp
+  stencil/LoopBody.cpp
+  stencil/TimeLoop.cpp)
 target_link_libraries(hpk_compiler PRIVATE MLIR LLVM hpk_dsl hpk_gpu hpk_runtime hpk_support hpk_target)
 
 # What hpk-opt shares with the library, and hpkc does not need.

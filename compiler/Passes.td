@@ -12,6 +12,8 @@ class HpkPass<string flag, string what, list<string> dialects = []>
 
 // dense/
 
+def ExposeReductions : HpkPass<"hpk-expose-reductions",
+  "Hoist a reduction that all points share, and find the sums in `+=`">;
 def GroupSerialWork : HpkPass<"hpk-group-serial-work",
   "Gather sequential work on arrays into one-thread kernels">;
 def ParallelizeReductions : HpkPass<"hpk-parallelize-reductions",
@@ -26,6 +28,16 @@ def DropDeadZeros : HpkPass<"hpk-drop-dead-zeros", "Do not zero an array that is
 def ExpandAccesses : HpkPass<"hpk-expand-accesses",
   "Spell out boundary rules, checks and addresses">;
 
+// stencil/
+
+def FuseProducers : HpkPass<"hpk-fuse-producers",
+  "Compute a temporary array's cells where they are read">;
+def FuseSiblings : HpkPass<"hpk-fuse-siblings", "Join neighbouring statements over one box">;
+def FuseSweeps : HpkPass<"hpk-fuse-sweeps", "Make a loop over levels one launch over columns"> {
+  let options = [Option<"preferLevels", "prefer-levels", "bool", "false",
+                        "Leave a sweep whose levels are contiguous, as a CPU likes them">];
+}
+
 // gpu/
 
 def MapToWorkgroups : HpkPass<"hpk-map-to-workgroups", "Give each point of a forall a thread",
@@ -37,6 +49,10 @@ def MapToWorkgroups : HpkPass<"hpk-map-to-workgroups", "Give each point of a for
 
 // cpu/
 
+def TileTime : HpkPass<"hpk-tile-time", "Take several time steps on a block while it is in the cache",
+                       ["::mlir::gpu::GPUDialect"]> {
+  let options = [Option<"cacheBytes", "cache-bytes", "int64_t", "524288", "The cache of one core">];
+}
 def MapToTiles : HpkPass<"hpk-map-to-tiles", "Cut a forall into tiles that fit the cache",
                              ["::mlir::gpu::GPUDialect"]> {
   let options = [

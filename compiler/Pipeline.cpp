@@ -20,16 +20,22 @@ static void addCleanup(OpPassManager &pm) {
   pm.addPass(createCSEPass());
 }
 
-/// Leaves `hpk.forall`s whose points are independent, and `hpk.serial`s. No device is chosen yet.
-static void addAlgorithms(OpPassManager &pm) {
+/// Leaves `hpk.forall`s whose points are independent, and `hpk.serial`s.
+static void addAlgorithms(OpPassManager &pm, const PipelineOptions &options) {
   addCleanup(pm);
+  pm.addPass(createExposeReductions());
   pm.addPass(createGroupSerialWork());
   pm.addPass(createParallelizeReductions());
   pm.addPass(createLowerInnerLoops());
   addCleanup(pm);
   pm.addPass(createCheckBounds());
+  pm.addPass(createFuseProducers());
+  addCleanup(pm);
   pm.addPass(createDropDeadZeros());
+  pm.addPass(createFuseSiblings());
   pm.addPass(createResolveHazards());
+  pm.addPass(createFuseSweeps({.preferLevels = !options.gpu}));
+  pm.addPass(createCSEPass());
 }
 
 /// Leaves `host.kernel`s of loads and stores, for workgroups or for tiles.
@@ -37,8 +43,10 @@ static void addKernels(OpPassManager &pm, const PipelineOptions &options) {
   if (const std::optional<Target> &gpu = options.gpu)
     pm.addPass(
         createMapToWorkgroups({gpu->maxWorkgroupThreads, llvm::to_vector(gpu->maxWorkgroups)}));
-  else
+  else {
+    pm.addPass(createTileTime({options.cacheBytes}));
     pm.addPass(createMapToTiles({options.vectorBits, options.cacheBytes}));
+  }
   pm.addPass(createExpandAccesses());
   addCleanup(pm);
   if (!options.gpu) {
@@ -67,7 +75,7 @@ static void addMachineCode(OpPassManager &pm) {
 void buildPipeline(OpPassManager &pm, const PipelineOptions &options) {
   if (options.goal == Goal::Import)
     return;
-  addAlgorithms(pm);
+  addAlgorithms(pm, options);
   if (options.goal == Goal::Algorithms)
     return;
   addKernels(pm, options);

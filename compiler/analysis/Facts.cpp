@@ -26,7 +26,10 @@ static Form below(const Form &lhs, const Form &rhs) {
 }
 
 Form Facts::formOf(Value index, Iteration iteration) {
-  Linear linear = linearize(index, Arithmetic::Exact);
+  return formOf(linearize(index, Arithmetic::Exact), iteration);
+}
+
+Form Facts::formOf(const Linear &linear, Iteration iteration) {
   Form form = constant(linear.constant);
   for (auto [term, factor] : linear.terms)
     form[unknownFor(term, iteration)] += factor;

@@ -26,6 +26,7 @@ public:
   void assumeEqual(const Form &lhs, const Form &rhs);
 
   Form formOf(Value index, Iteration iteration = First);
+  Form formOf(const Linear &linear, Iteration iteration = First);
   static Form constant(int64_t value) { return {{0, value}}; }
 
   bool isImpossible() const;

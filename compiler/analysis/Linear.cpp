@@ -85,8 +85,7 @@ std::optional<int64_t> tripsOf(Value begin, Value end) {
   return difference ? std::max<int64_t>(*difference, 0) : difference;
 }
 
-bool hasFewPoints(ValueRange begins, ValueRange ends) {
-  constexpr int64_t limit = 256;
+bool hasFewPoints(ValueRange begins, ValueRange ends, int64_t limit) {
   int64_t points = 1;
   for (auto [begin, end] : llvm::zip(begins, ends))
     points = std::min(points * tripsOf(begin, end).value_or(limit + 1), limit + 1);
@@ -133,6 +132,10 @@ std::pair<Index, Index> buildBounds(Builder &b, const Linear &form, Operation *s
     std::optional<LoopRange> range = isInvariant(term, scope) ? std::nullopt : rangeOf(term);
     Index first = b(hoist(b, range ? range->begin : term, scope));
     Index last = range ? b(hoist(b, range->end, scope)) - 1 : first;
+    // A loop has at most 2^56 trips. Cut short, the span is still beyond any array, but cannot
+    // wrap.
+    if (range && std::abs(factor) > 16)
+      last = last.min(first + (int64_t(1) << 58) / std::abs(factor));
     least = least + (factor > 0 ? first : last) * factor;
     greatest = greatest + (factor > 0 ? last : first) * factor;
   }

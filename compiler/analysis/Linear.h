@@ -37,8 +37,9 @@ std::optional<LoopRange> rangeOf(Value index);
 
 /// How often a loop over begin..end runs, if that is a constant.
 std::optional<int64_t> tripsOf(Value begin, Value end);
-/// Whether a box is known to be so small that one thread is done before a launch would be.
-bool hasFewPoints(ValueRange begins, ValueRange ends);
+/// Whether a box is known to have at most `limit` points. By default, so few that one thread is
+/// done before a launch would be.
+bool hasFewPoints(ValueRange begins, ValueRange ends, int64_t limit = 256);
 
 bool isDefinedOutside(Value value, Operation *scope);
 /// Whether `value` comes from outside `scope`, or by plain arithmetic from values that do.

@@ -8,6 +8,7 @@
 #include "compiler/Passes.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/IR/TypeUtilities.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 namespace hpk::compiler {
@@ -28,8 +29,13 @@ Division divideFloats(Builder &b, Value lhs, Value rhs) {
   Value signsDiffer = arith::XOrIOp::create(b, b.compare(FloatTest::OLT, rest, zero),
                                             b.compare(FloatTest::OLT, rhs, zero));
   Value adjusts = b.both(b.compare(FloatTest::UNE, rest, zero), signsDiffer);
-  return {math::FloorOp::create(b, arith::DivFOp::create(b, lhs, rhs)),
-          b.select(adjusts, arith::AddFOp::create(b, rest, rhs), rest)};
+  rest = b.select(adjusts, arith::AddFOp::create(b, rest, rhs), rest);
+  // From the remainder, so that the two agree: 1 div 0.1 is 9, though 1 / 0.1 rounds to 10.
+  Value whole = math::RoundEvenOp::create(
+      b, arith::DivFOp::create(b, arith::SubFOp::create(b, lhs, rest), rhs));
+  Value isFinite = b.compare(FloatTest::OEQ, arith::SubFOp::create(b, whole, whole), zero);
+  return {b.select(isFinite, whole, math::FloorOp::create(b, arith::DivFOp::create(b, lhs, rhs))),
+          rest};
 }
 
 Division divideIntegers(Builder &b, Value lhs, Value rhs) {
@@ -38,9 +44,10 @@ Division divideIntegers(Builder &b, Value lhs, Value rhs) {
     return {arith::ShRSIOp::create(b, lhs, constant(llvm::Log2_64(known))),
             arith::AndIOp::create(b, lhs, constant(known - 1))};
 
-  // The lowest value over -1 would trap.
+  // The lowest value over -1 would trap, as would a zero in a lane that is off.
   Value negates = b.compare(IntegerTest::eq, rhs, constant(-1));
-  Value divisor = b.select(negates, constant(1), rhs);
+  Value isZero = b.compare(IntegerTest::eq, rhs, constant(0));
+  Value divisor = b.select(b.either(negates, isZero), constant(1), rhs);
   Value whole = arith::DivSIOp::create(b, lhs, divisor);
   Value rest = arith::SubIOp::create(b, lhs, arith::MulIOp::create(b, whole, divisor));
   Value signsDiffer = b.compare(IntegerTest::slt, arith::XOrIOp::create(b, rest, rhs), constant(0));
@@ -85,6 +92,24 @@ Value fold(Builder &b, ir::Folding rule, Index index, Index extent) {
   return b.choose(isInside(b, near, extent), [&] { return near; }, far);
 }
 
+/// Folding joins conversions, but bf16 has code only for the way to and from f32.
+Value convertThroughF32(Builder &b, Operation *op) {
+  Type from = op->getOperand(0).getType(), to = op->getResult(0).getType();
+  Type fromScalar = getElementTypeOrSelf(from), toScalar = getElementTypeOrSelf(to);
+  if (!(fromScalar.isBF16() || toScalar.isBF16()) || fromScalar.isF32() || toScalar.isF32())
+    return {};
+  Type middle = b.getF32Type();
+  if (auto vector = dyn_cast<VectorType>(to))
+    middle = vector.clone(middle);
+  if (fromScalar.isBF16()) {
+    op->setOperand(0, arith::ExtFOp::create(b, middle, op->getOperand(0)));
+    return {};
+  }
+  Value wide = b.clone(*op)->getResult(0);
+  wide.setType(middle);
+  return arith::TruncFOp::create(b, to, wide);
+}
+
 Value expand(Builder &b, Operation *op) {
   return TypeSwitch<Operation *, Value>(op)
       .Case([&](ir::DivOp div) { return divide(b, div.getLhs(), div.getRhs()).quotient; })
@@ -94,6 +119,8 @@ Value expand(Builder &b, Operation *op) {
       .Case([&](ir::FoldOp map) {
         return fold(b, map.getRule(), b(map.getIndex()), b(map.getExtent()));
       })
+      .Case<arith::SIToFPOp, arith::UIToFPOp, arith::ExtFOp, arith::TruncFOp>(
+          [&](Operation *) { return convertThroughF32(b, op); })
       .Default(Value());
 }
 

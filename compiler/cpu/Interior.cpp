@@ -1,50 +1,112 @@
 #include "compiler/cpu/Interior.h"
 
-#include "compiler/analysis/Linear.h"
+#include "mlir/IR/IRMapping.h"
 
 namespace hpk::compiler {
 
-Interior::Interior(Builder &b, ir::ForallOp forall) {
+Interior::Interior(Builder &b, ir::ForallOp forall) : forall(forall) {
   for (auto [begin, end] : llvm::zip(forall.getBegins(), forall.getEnds())) {
     begins.push_back(b(begin));
     ends.push_back(b(end));
   }
-  for (auto [position, access] : llvm::enumerate(Access::under(forall)))
-    for (unsigned axis = 0; axis < access.rank(); ++axis) {
-      if (access.rule(axis) == ir::Rule::Inside)
-        continue;
-      // The index must be factor * i + rest, for just one index i of the forall.
-      Linear rest = linearize(access.index(axis));
-      auto used = llvm::filter_to_vector(forall.getBody()->getArguments(),
-                                         [&](Value index) { return rest.terms.contains(index); });
-      if (used.size() != 1)
-        continue;
-      int64_t factor = rest.terms[used[0]];
-      rest.terms.erase(used[0]);
-      if (!hasInvariantBounds(rest, forall))
-        continue;
-
-      // So low <= factor * i <= high. An offset too far out for that arithmetic is first drawn in,
-      // to where the box is empty all the same.
-      constexpr int64_t far = int64_t(1) << 60;
-      auto [least, greatest] = buildBounds(b, rest, forall);
-      Index low = b(0) - least.max(-far);
-      Index high = b(access.extent(axis)) - 1 - greatest.max(least).max(-far).min(far);
-      if (factor < 0)
-        std::tie(low, high, factor) = std::tuple(b(0) - high, b(0) - low, -factor);
-      unsigned own = used[0].getArgNumber();
-      begins[own] = begins[own].max((low + (factor - 1)).floorDiv(factor));
-      ends[own] = ends[own].min(high.floorDiv(factor) + 1);
-      settled.emplace_back(position, axis);
-    }
+  for (Access access : Access::under(forall))
+    for (unsigned axis = 0; axis < access.rank(); ++axis)
+      if (access.rule(axis) != ir::Rule::Inside &&
+          keepInside(b, access.index(axis), access.extent(axis)))
+        settledAxes.emplace_back(access.op, axis);
+  forall.walk([&](Operation *op) {
+    if (auto guard = dyn_cast<arith::CmpIOp>(op))
+      settleGuard(b, guard);
+    if (!isa<ir::InsideOp, ir::FoldOp>(op) || !keepInside(b, op->getOperand(0), op->getOperand(1)))
+      return;
+    if (auto fold = dyn_cast<ir::FoldOp>(op))
+      settledFolds.push_back(fold);
+    else
+      settledTests.emplace_back(op->getResult(0), true);
+  });
 }
 
-void Interior::simplify(ArrayRef<Operation *> copy) const {
-  std::vector<Access> accesses;
-  for (Operation *op : copy)
-    llvm::append_range(accesses, Access::under(op));
-  for (auto [position, axis] : settled)
-    accesses[position].setRule(axis, ir::Rule::Inside);
+/// Takes the one index of the forall out of `form`, and returns it with its factor.
+static std::pair<BlockArgument, int64_t> takeIndex(Linear &form, ir::ForallOp forall) {
+  auto used = llvm::filter_to_vector(forall.getBody()->getArguments(),
+                                     [&](Value index) { return form.terms.contains(index); });
+  if (used.size() != 1)
+    return {};
+  int64_t factor = form.terms[used[0]];
+  form.terms.erase(used[0]);
+  return {used[0], factor};
+}
+
+bool Interior::keepInside(Builder &b, Value index, Value extent) {
+  Linear rest = linearize(index);
+  auto [own, factor] = takeIndex(rest, forall);
+  if (!own || !hasInvariantBounds(rest, forall) || !isInvariant(extent, forall))
+    return false;
+
+  // So low <= factor * i <= high. An offset too far out for that arithmetic is first drawn in, to
+  // where the box is empty all the same.
+  constexpr int64_t far = int64_t(1) << 60;
+  auto [least, greatest] = buildBounds(b, rest, forall);
+  Index low = b(0) - least.max(-far);
+  Index high = b(hoist(b, extent, forall)) - 1 - greatest.max(least).max(-far).min(far);
+  if (factor < 0)
+    std::tie(low, high, factor) = std::tuple(b(0) - high, b(0) - low, -factor);
+  unsigned axis = own.getArgNumber();
+  begins[axis] = begins[axis].max((low + (factor - 1)).floorDiv(factor));
+  ends[axis] = ends[axis].min(high.floorDiv(factor) + 1);
+  return true;
+}
+
+/// A test such as `i > 0` or `j == N - 1` has one answer everywhere but near an edge.
+void Interior::settleGuard(Builder &b, arith::CmpIOp guard) {
+  if (!guard.getLhs().getType().isIndex() || guard.getPredicate() >= arith::CmpIPredicate::ult)
+    return;
+  Linear rest =
+      linearize(guard.getLhs(), Arithmetic::Exact) - linearize(guard.getRhs(), Arithmetic::Exact);
+  auto [own, factor] = takeIndex(rest, forall);
+  if (std::abs(factor) != 1 ||
+      !llvm::all_of(rest.terms, [&](auto term) { return isInvariant(term.first, forall); }))
+    return;
+
+  Linear threshold = rest * -factor;
+  auto isNear = [&](const Linear &edge) {
+    constexpr int64_t margin = 32;
+    return std::abs((threshold - edge).asConstant().value_or(margin + 1)) <= margin;
+  };
+  bool isNearEnd = llvm::any_of(Access::under(forall), [&, own = own](Access access) {
+    return llvm::any_of(llvm::seq(access.rank()), [&](unsigned axis) {
+      return linearize(access.index(axis)).terms.contains(own) &&
+             isNear(linearize(access.extent(axis)));
+    });
+  });
+  if (!isNear(Linear()) && !isNearEnd)
+    return;
+
+  // Which way the index lies from the threshold, and whether the threshold itself answers alike.
+  int64_t side = isNear(Linear()) ? 1 : -1;
+  auto answerAt = [&](int64_t difference) {
+    return arith::applyCmpPredicate(guard.getPredicate(), APInt(64, difference, /*isSigned=*/true),
+                                    APInt(64, 0));
+  };
+  bool answer = answerAt(side * factor);
+  Index nearest = buildBounds(b, threshold, forall).first + (answerAt(0) == answer ? 0 : side);
+  unsigned axis = own.getArgNumber();
+  if (side > 0)
+    begins[axis] = begins[axis].max(nearest);
+  else
+    ends[axis] = ends[axis].min(nearest + 1);
+  settledTests.emplace_back(guard, answer);
+}
+
+void Interior::simplify(const IRMapping &copies) const {
+  for (auto [access, axis] : settledAxes)
+    Access(copies.lookup(access)).setRule(axis, ir::Rule::Inside);
+  for (auto [test, answer] : settledTests) {
+    Value copy = copies.lookup(test);
+    copy.replaceAllUsesWith(Builder(copy.getDefiningOp()).boolean(answer));
+  }
+  for (ir::FoldOp fold : settledFolds)
+    copies.lookup(fold.getResult()).replaceAllUsesWith(copies.lookupOrDefault(fold.getIndex()));
 }
 
 } // namespace hpk::compiler

@@ -9,9 +9,9 @@
 // stay in a core's cache, and long along the slow axis. Tiles depend on the sizes alone, never on
 // the number of threads.
 #include "compiler/analysis/Linear.h"
-#include "compiler/cpu/Interior.h"
-#include "compiler/cpu/Rows.h"
+#include "compiler/cpu/RowLoops.h"
 #include "compiler/dense/Mapping.h"
+#include "compiler/stencil/LoopBody.h"
 
 #include "compiler/Passes.h"
 
@@ -65,12 +65,7 @@ class TileMapping {
 public:
   TileMapping(Launch &launch, int vectorBits, int64_t cacheBytes)
       : launch(launch), b(launch.b), rank(launch.forall.getBegins().size()),
-        interior(b, launch.forall), indices(rank) {
-    bool isWide = llvm::any_of(Access::under(launch.forall), [](Access access) {
-      return access.type().getCellType().isF64() ||
-             (access.asWrite() && access.type().getElement().isIndex());
-    });
-    lanes = vectorBits / (isWide ? 64 : 32);
+        rows(b, launch.forall, vectorBits) {
     chooseTile(cacheBytes);
   }
 
@@ -108,7 +103,7 @@ private:
       room = room / size;
       cacheRoom = cacheRoom / size;
       if (axis == rank - 1)
-        size = size.ceilDiv(lanes) * lanes;
+        size = size.ceilDiv(rows.lanes) * rows.lanes;
       axes.insert(axes.begin(), {b(forall.getBegins()[axis]), b(forall.getEnds()[axis]), size,
                                  launch.single ? b(1) : counts[axis].ceilDiv(size)});
     }
@@ -121,61 +116,36 @@ private:
       axis.end = axis.end.min(axis.begin + axis.tileSize);
       tile = tile / axis.tiles;
     }
-    buildAxis(0, b.boolean(true));
-  }
-
-  void buildAxis(size_t axis, Value inInterior) {
-    if (axis == rank - 1)
-      return buildRow(inInterior);
-    b.loop(launch.indexName(axis), axes[axis].begin, axes[axis].end, 1, [&](Index index) {
-      indices[axis] = index;
-      Value within = b.both(index >= interior.begins[axis], index < interior.ends[axis]);
-      buildAxis(axis + 1, b.both(inInterior, within));
-    });
-  }
-
-  /// The interior starts a whole number of vectors into the row, which keeps aligned rows aligned.
-  void buildRow(Value inInterior) {
-    Index begin = axes.back().begin, end = axes.back().end.max(begin);
-    Index skipped = interior.begins.back().max(begin).min(end) - begin;
-    Index first = (begin + skipped.ceilDiv(lanes) * lanes).min(end);
-    Index last = first + (interior.ends.back().min(end).max(first) - first) / lanes * lanes;
-    first = b(b.select(inInterior, first, end));
-    last = b(b.select(inInterior, last, end));
-
-    // One loop serves both sides, since each copy of the body takes time to compile.
-    b.loop("side", 0, 2, 1, [&](Index side) {
-      Value isLeft = side.equals(0);
-      buildPoints(b.select(isLeft, begin, last), b.select(isLeft, first, end), /*inside=*/false);
-      b.when(isLeft, [&] { buildPoints(first, last, /*inside=*/true); });
-    });
-  }
-
-  void buildPoints(Value begin, Value end, bool inside) {
-    scf::ForOp row = b.loop(launch.indexName(rank - 1), begin, end, 1, [&](Index index) {
-      indices.back() = index;
-      SmallVector<Operation *> copy = launch.cloneBody(indices);
-      if (inside)
-        interior.simplify(copy);
-    });
-    row->setAttr(lanesAttribute, b.getI64IntegerAttr(lanes));
-    if (inside)
-      row->setAttr(wholeVectorsAttribute, b.getUnitAttr());
+    rows.build(llvm::map_to_vector(axes, [](const Axis &axis) -> Value { return axis.begin; }),
+               llvm::map_to_vector(axes, [](const Axis &axis) -> Value { return axis.end; }));
   }
 
   Launch &launch;
   Builder &b;
   size_t rank;
-  Interior interior;
-  SmallVector<Value> indices;
-  int64_t lanes;
+  RowLoops rows;
   SmallVector<Axis> axes;
 };
+
+/// A statement that TileTime has put into a kernel is already a tile.
+void expandInPlace(Operation *statement, int vectorBits) {
+  if (auto forall = dyn_cast<ir::ForallOp>(statement)) {
+    Builder b(forall);
+    RowLoops(b, forall, vectorBits).build(forall.getBegins(), forall.getEnds());
+  } else {
+    statement->getBlock()->getOperations().splice(statement->getIterator(),
+                                                  statement->getRegion(0).front().getOperations());
+  }
+  statement->erase();
+}
 
 struct MapToTiles : impl::MapToTilesBase<MapToTiles> {
   using Base::Base;
 
   void runOnOperation() override {
+    for (Operation *statement : statementsUnder(getOperation()))
+      if (statement->getParentOfType<host::KernelOp>())
+        expandInPlace(statement, vectorBits);
     mapLaunches(getOperation(),
                 [&](Launch &launch) { TileMapping(launch, vectorBits, cacheBytes).build(); });
   }

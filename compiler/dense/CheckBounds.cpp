@@ -30,11 +30,6 @@ void dropImpossibleFailures(ModuleOp module) {
     facts.assumeReached(fail);
     if (!facts.isImpossible())
       return;
-    Value condition = branch.getCondition();
-    for (Operation *user : condition.getUsers())
-      if (auto select = dyn_cast<arith::SelectOp>(user);
-          select && select.getCondition() == condition && select->getBlock() == branch->getBlock())
-        select.replaceAllUsesWith(select.getFalseValue());
     branch.getConditionMutable().assign(Builder(branch).boolean(false));
   });
 }

@@ -25,22 +25,31 @@ public:
 
   Value of(Access access) {
     auto kernel = access.op->getParentOfType<host::KernelOp>();
-    Operation *user = kernel ? kernel : access.op;
-    Value &memory = memories[{user, access.array()}];
-    if (memory)
-      return memory;
-    Builder b(user);
-    if (auto table = access.array().getDefiningOp<ir::TableOp>()) {
-      memref::GlobalOp global = globalFor(table);
-      memory = memref::GetGlobalOp::create(b, global.getType(), global.getName());
-    } else {
-      auto type = MemRefType::get(ShapedType::kDynamic, access.type().getCellType());
-      memory = ir::CellsOp::create(b, type, access.array());
-    }
-    return named(nameOf(access.array()), memory);
+    return of(access.array(), kernel ? kernel : access.op);
   }
 
 private:
+  Value of(Value array, Operation *user) {
+    if (Value known = memories.lookup({user, array}))
+      return known;
+    Builder b(user);
+    Value memory;
+    if (auto table = array.getDefiningOp<ir::TableOp>()) {
+      memref::GlobalOp global = globalFor(table);
+      memory = memref::GetGlobalOp::create(b, global.getType(), global.getName());
+    } else if (auto pick = array.getDefiningOp<ir::PickOp>()) {
+      b.setInsertionPoint(pick);
+      memory = of(pick.getFirst(), user);
+      for (auto [before, other] : llvm::enumerate(pick.getOthers()))
+        memory =
+            b.select(b(pick.getPosition()).equals(int64_t(before + 1)), of(other, user), memory);
+    } else {
+      Type cell = cast<ir::ArrayType>(array.getType()).getCellType();
+      memory = ir::CellsOp::create(b, MemRefType::get(ShapedType::kDynamic, cell), array);
+    }
+    return memories[{user, array}] = named(nameOf(array), memory);
+  }
+
   memref::GlobalOp globalFor(ir::TableOp table) {
     auto values = cast<DenseElementsAttr>(table.getValues());
     Type cell = table.getType().getCellType();

@@ -7,7 +7,7 @@
 //
 // The host cannot write device memory cell by cell, and a launch for each cell would take for ever.
 // Scalars enter the kernel as arguments, and leave it through arrays of one cell.
-// Runs first, while reductions can still stay sequential.
+// Runs early, while reductions can still stay sequential.
 #include "compiler/analysis/Access.h"
 #include "compiler/analysis/Linear.h"
 

@@ -53,7 +53,7 @@ Value build(Builder &b, const InnerLoop &loop, size_t axis, size_t firstUnrolled
         b.clone(op, mapping);
         continue;
       }
-      Value term = mapping.lookupOrDefault(yield.getValue());
+      Value term = b.convert(mapping.lookupOrDefault(yield.getValue()), loop.type);
       total = total ? b.combine(*loop.combiner, total, term) : term;
     }
     return total;
@@ -93,12 +93,21 @@ Value lower(Operation *op, const InnerLoop &loop) {
   return total || !loop.combiner ? total : b.identity(*loop.combiner, loop.type);
 }
 
+/// Added up one by one, a long sum of f32 loses digits, and stops growing at 2^24 times its terms.
+Type totalTypeOf(ir::ReduceOp reduce) {
+  constexpr int64_t maxTermsInF32 = 8192;
+  bool widens = reduce.getType().isF32() && reduce.getCombiner() == ir::Combiner::Sum &&
+                !hasFewPoints(reduce.getBegins(), reduce.getEnds(), maxTermsInF32);
+  return widens ? Float64Type::get(reduce.getContext()) : reduce.getType();
+}
+
 struct LowerInnerLoops : impl::LowerInnerLoopsBase<LowerInnerLoops> {
   void runOnOperation() override {
     getOperation().walk([](Operation *op) {
       if (auto reduce = dyn_cast<ir::ReduceOp>(op)) {
         Value total = lower(op, {reduce.getBody(), reduce.getBegins(), reduce.getEnds(),
-                                 reduce.getCombiner(), reduce.getType()});
+                                 reduce.getCombiner(), totalTypeOf(reduce)});
+        total = Builder(op).convert(total, reduce.getType());
         reduce.replaceAllUsesWith(named(nameOf(reduce), total));
         op->erase();
       } else if (auto forall = dyn_cast<ir::ForallOp>(op); forall && ir::launchAround(op)) {

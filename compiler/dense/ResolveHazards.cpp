@@ -4,7 +4,8 @@
 //     hpk.write %u[%i], %u[%i - 1]    =>    hpk.forall { hpk.write %next[%i], %u[%i - 1] }
 //   }                                       hpk.swap %u, %next
 //
-// A statement that writes only a part of its array reads from a copy instead. One that is proved
+// One that leaves out a frame of cells carries those over, and one that writes less reads from a
+// copy instead. One that is proved
 // never to read what it has written, as in `u[i] += 1` or a red-black sweep, stays in place.
 // Additions that may meet in one cell become atomic, in a wider copy if the cells are narrow.
 #include "compiler/analysis/Access.h"
@@ -27,6 +28,24 @@ enum class Meeting : uint8_t {
   Anywhere,
 };
 
+/// Two forms that are equal if the indices are. In `u[i + k]` the sum may wrap, but a k that both
+/// share cancels all the same.
+std::pair<Linear, Linear> comparable(Value first, Value second, ir::ForallOp forall) {
+  Linear own = linearize(first), other = linearize(second);
+  own.terms.remove_if([&](const auto &term) {
+    return isInvariant(term.first, forall) && other.terms.lookup(term.first) == term.second &&
+           other.terms.erase(term.first);
+  });
+  auto isOfLoops = [&](const Linear &form) {
+    return llvm::all_of(form.terms, [&](const auto &term) {
+      return rangeOf(term.first) && std::abs(term.second) < 1024;
+    });
+  };
+  if (isOfLoops(own) && isOfLoops(other))
+    return {own, other};
+  return {linearize(first, Arithmetic::Exact), linearize(second, Arithmetic::Exact)};
+}
+
 /// Where two accesses to one array can touch the same cell.
 Meeting whereTheyMeet(Access first, Access second, ir::ForallOp forall) {
   Facts facts(forall);
@@ -34,8 +53,9 @@ Meeting whereTheyMeet(Access first, Access second, ir::ForallOp forall) {
   facts.assumeReached(second.op, Facts::Second);
   for (unsigned axis = 0; axis < first.rank(); ++axis)
     if (!first.folds(axis) && !second.folds(axis)) {
-      Facts::Form index = facts.formOf(first.index(axis), Facts::First);
-      facts.assumeEqual(index, facts.formOf(second.index(axis), Facts::Second));
+      auto [own, other] = comparable(first.index(axis), second.index(axis), forall);
+      Facts::Form index = facts.formOf(own, Facts::First);
+      facts.assumeEqual(index, facts.formOf(other, Facts::Second));
     }
   if (facts.isImpossible())
     return Meeting::Never;
@@ -75,6 +95,10 @@ public:
       spellOutAddition(writes[0]);
     if (llvm::any_of(writes, setsWholeArray) && llvm::none_of(writes, adds))
       return writeToNewArray();
+    if (!additionsMeet && leavesOnlyAFrame()) {
+      coverWholeArray();
+      return writeToNewArray();
+    }
     readFromCopy();
   }
 
@@ -116,6 +140,46 @@ private:
     Value old = before.read(write.getArray(), write.getIndices());
     write.getValueMutable().assign(before.combine(ir::Combiner::Sum, old, write.getValue()));
     write.setAdds(false);
+  }
+
+  /// Whether each point writes only its own cell, in a box that misses a few cells at most.
+  bool leavesOnlyAFrame() {
+    static constexpr int64_t maxFrame = 16;
+    auto isThin = [](Value from, Value to) {
+      std::optional<int64_t> gap = (linearize(to) - linearize(from)).asConstant();
+      return gap >= 0 && gap <= maxFrame;
+    };
+    ValueRange point = forall.getBody()->getArguments();
+    return llvm::all_of(writes,
+                        [&](Access write) {
+                          return llvm::equal(write.asWrite().getIndices(), point) &&
+                                 write.isInside();
+                        }) &&
+           llvm::all_of(forall.getBegins(), [&](Value begin) { return isThin(b(0), begin); }) &&
+           llvm::equal(forall.getEnds(), ir::extentsOf(array), isThin);
+  }
+
+  /// Has the forall run over the whole array, and first set each cell to its old value.
+  void coverWholeArray() {
+    Block &body = *forall.getBody();
+    Builder top(&body.front());
+    Value inBox = top.boolean(true);
+    for (auto [index, begin, end, extent] :
+         llvm::zip(body.getArguments(), forall.getBeginsMutable(), forall.getEndsMutable(),
+                   ir::extentsOf(array))) {
+      if (getConstantIntValue(begin.get()) != 0)
+        inBox = top.both(inBox, top(index) >= begin.get());
+      if (end.get() != extent)
+        inBox = top.both(inBox, top(index) < end.get());
+      begin.set(b(0));
+      end.set(extent);
+    }
+    top.write(array, body.getArguments(), top.read(array, body.getArguments()));
+    Operation *kept = &*std::prev(top.getInsertionPoint());
+    writes.emplace_back(kept);
+    Block *guarded = scf::IfOp::create(top, inBox, /*withElseRegion=*/false).thenBlock();
+    guarded->getOperations().splice(guarded->begin(), body.getOperations(), top.getInsertionPoint(),
+                                    body.end());
   }
 
   void writeToNewArray() {

@@ -26,7 +26,7 @@ static bool isReserved(StringRef name) {
       "thread_local throw true try typedef typeid typename typeof typeof_unqual union unsigned "
       "using virtual void volatile while xor xor_eq "
       "threadIdx blockIdx blockDim gridDim warpSize hpk "
-      "linux unix errno stdin stdout stderr math_errhandling complex imaginary noreturn "
+      "linux unix errno stdin stdout stderr math_errhandling complex imaginary I noreturn "
       "NULL EOF NAN INFINITY BUFSIZ MAXFLOAT CSIGNAL NZERO NFDBITS NDEBUG BYTE_ORDER BIG_ENDIAN "
       "LITTLE_ENDIAN PDP_ENDIAN WNOHANG WEXITED WSTOPPED WNOWAIT WUNTRACED WCONTINUED "
       "EPERM ENOENT ESRCH EINTR EIO ENXIO E2BIG EBADF ECHILD EAGAIN ENOMEM EACCES EFAULT EBUSY "
@@ -37,8 +37,7 @@ static bool isReserved(StringRef name) {
       "^(u?int[a-z_]*[0-9]*_t|char[0-9]+_t|wchar_t|hip[A-Z_].*|cuda[A-Z_].*|"
       "(HIP|CUDA|CUDART|CU|FLT|DBL|LDBL|FP|HUGE|SEEK|EXIT|CLOCK|CLONE|SCHED|PTHREAD|LC|ADJ|STA)_.*|"
       "M_(E|PI|LN|LOG|SQRT|[12]_).*|"
-      "(U?INT[A-Z0-9_]*|U?L?LONG|U?SHRT|[SUW]?CHAR|WINT|S?SIZE|PTRDIFF|RAND|PATH|NAME|LINE|TMP)_"
-      "(MIN|MAX|WIDTH|BIT))$");
+      "[A-Z][A-Z0-9_][A-Z0-9_]+_(MIN|MAX|WIDTH|BIT))$");
   return isListed(name, keywords) || families.match(name);
 }
 

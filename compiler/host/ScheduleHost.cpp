@@ -209,6 +209,9 @@ private:
       define(bind, named(nameOf(bind) + "_array", borrowed));
     } else if (auto cells = dyn_cast<ir::CellsOp>(op)) {
       buffers.map(cells.getResult(), buffer(0));
+    } else if (isa<ir::ThreadsOp>(op)) {
+      op->replaceAllUsesWith(
+          host::RuntimeOp::create(b, b.getIndexType(), "hpk_call_threads", call));
     } else if (isa<ir::ZeroOp>(op)) {
       host::ZeroOp::create(b, call, buffer(0));
     } else if (isa<ir::CopyOp>(op)) {

@@ -11,6 +11,8 @@ using dsl::Operator;
 
 /// No array has, and no loop runs, more than 2^48 of anything.
 constexpr int bitsOfCount = 48;
+/// Where the bounds of a loop are cut off, which no run lives to see.
+constexpr int bitsOfTrips = 56;
 
 /// Whether `test` holds for `expr` or for any part of it. A reduction counts as a whole.
 static bool anyPart(const dsl::ExprPtr &expr, function_ref<bool(const dsl::Expr &)> test) {
@@ -246,7 +248,7 @@ Value ExpressionImporter::applyToIntegers(Operator op, ValueRange operands) {
     Value isZero = b.compare(Predicate::eq, y, b.zero(type));
     if (!matchPattern(isZero, m_Zero()))
       b.when(isZero, [&] { b.fail("integer division by zero"); });
-    return b.select(isZero, b.integer(type, 1), y);
+    return y;
   };
 
   switch (op) {
@@ -298,7 +300,19 @@ ExpressionImporter::Box ExpressionImporter::takeBox(ArrayRef<dsl::Range> &ranges
   ranges = ranges.drop_front(count);
   for (const dsl::Range &range : box.ranges) {
     Index begin = b(import(range.begin)), end = b(import(range.end)), step = b(import(range.step));
-    if (step.constant() == 1 && !range.reverse) {
+    // A bound from an i64 variable or from data can be anything, such as an empty `min`. No later
+    // arithmetic on the loop's bounds may overflow, so such a loop counts its trips from 0.
+    bool isWild = bitsOf(begin) > bitsOfTrips;
+    Index origin = isWild ? begin : b(0);
+    if (isWild) {
+      Value length = arith::SubIOp::create(b, end, begin);
+      length = b.select(b(length) < 0, b(int64_t(1) << bitsOfTrips), length);
+      end = b(b.select(begin < end, length, b(0))).min(int64_t(1) << bitsOfTrips);
+      begin = b(0);
+    } else if (bitsOf(end) > bitsOfTrips) {
+      end = end.max(begin).min(int64_t(1) << bitsOfTrips);
+    }
+    if (step.constant() == 1 && !range.reverse && !isWild) {
       box.begins.push_back(begin);
       box.ends.push_back(end);
       box.progressions.emplace_back();
@@ -312,8 +326,9 @@ ExpressionImporter::Box ExpressionImporter::takeBox(ArrayRef<dsl::Range> &ranges
       step = step.max(1);
     }
     Index lastTrip = (end - begin - 1).floorDiv(step);
-    Index first = range.reverse ? begin + lastTrip * step : begin;
-    bits.try_emplace(first, std::max(bitsOf(begin), bitsOf(end)));
+    Index first =
+        (range.reverse ? begin + (isWild ? lastTrip.max(0) : lastTrip) * step : begin) + origin;
+    bits.try_emplace(first, isWild ? 63 : std::max(bitsOf(begin), bitsOf(end)));
     box.begins.push_back(b(0));
     box.ends.push_back(lastTrip + 1);
     box.progressions.emplace_back(first, step);

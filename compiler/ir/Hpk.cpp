@@ -70,7 +70,8 @@ Type ArrayType::getCellType() const {
 
 ValueRange hpk::ir::extentsOf(Value array) {
   return TypeSwitch<Operation *, ValueRange>(array.getDefiningOp())
-      .Case<DeclareOp, BindOp, TableOp>([](auto op) { return op.getExtents(); });
+      .Case<DeclareOp, BindOp, TableOp>([](auto op) { return op.getExtents(); })
+      .Case([](PickOp op) { return extentsOf(op.getFirst()); });
 }
 
 Operation *hpk::ir::launchAround(Operation *op) {
@@ -107,7 +108,7 @@ LogicalResult TableOp::verify() {
 
 template <typename AccessOp>
 static LogicalResult verifyAccess(AccessOp op) {
-  if (!isa_and_nonnull<DeclareOp, BindOp, TableOp>(op.getArray().getDefiningOp()))
+  if (!isa_and_nonnull<DeclareOp, BindOp, TableOp, PickOp>(op.getArray().getDefiningOp()))
     return op.emitOpError("needs an array from hpk.declare, hpk.bind or hpk.table");
   ArrayType type = op.getArray().getType();
   return success(succeeded(verifyRank(op, type, op.getIndices().size(), "indices")) &&

@@ -94,6 +94,16 @@ def Hpk_TableOp : Hpk_Op<"table", [Pure]> {
   let hasVerifier = 1;
 }
 
+def Hpk_PickOp : Hpk_Op<"pick", [Pure, AllTypesMatch<["first", "array"]>]> {
+  let summary = "One of several arrays of one shape, by its position: how a kernel follows swaps";
+  let arguments = (ins Index:$position, Hpk_Array:$first, Variadic<Hpk_Array>:$others);
+  let results = (outs Hpk_Array:$array);
+  let assemblyFormat = [{
+    $position `of` $first `:` qualified(type($first)) `,` $others `:` qualified(type($others))
+    attr-dict
+  }];
+}
+
 def Hpk_ZeroOp : Hpk_Op<"zero"> {
   let summary = "Fills an array with zeros";
   let arguments = (ins Arg<Hpk_Array, "", [MemWrite]>:$array);
@@ -236,10 +246,16 @@ def Hpk_FailOp : Hpk_Op<"fail"> {
   let hasVerifier = 1;
 }
 
+def Hpk_ThreadsOp : Hpk_Op<"threads"> {
+  let summary = "How many tiles the CPU runs at once; at least 1";
+  let results = (outs Index:$count);
+  let assemblyFormat = "attr-dict";
+}
+
 // Arithmetic that upstream lacks
 
 class Hpk_DivisionOp<string mnemonic> : Hpk_Op<mnemonic, [Pure, SameOperandsAndResultType]> {
-  let description = "An integer divisor is never 0, and the lowest value over -1 wraps.";
+  let description = "Safe to run anywhere: an integer divisor of 0 counts as 1, and the lowest value over -1 wraps.";
   let arguments = (ins Hpk_Number:$lhs, Hpk_Number:$rhs);
   let results = (outs Hpk_Number:$result);
   let assemblyFormat = "$lhs `,` $rhs attr-dict `:` type($result)";

@@ -31,6 +31,8 @@ Value retype(Builder &b, Value value, Type type) {
 
 /// How a kernel's argument lies in memory.
 Type storedType(Builder &b, Type type) {
+  if (type.isBF16())
+    return b.getI16Type();
   if (type.isIntOrIndexOrFloat())
     return type.isIndex() ? b.getI64Type() : type;
   return pointerType(b);

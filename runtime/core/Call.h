@@ -15,6 +15,7 @@ class Call {
 public:
   explicit Call(Queue &queue) : arrays(queue), queue(queue), device(queue.device) {}
 
+  int threads() const { return device.threads(); }
   bool ok() const { return !failure && !fault.reported(); }
 
   /// Runs `action` unless the call has failed. What it throws fails the call.

@@ -104,6 +104,8 @@ void hpk_array_read(hpk_call *call, hpk_array *array, int64_t offset, int64_t by
     std::memset(to, 0, bytes);
 }
 
+int64_t hpk_call_threads(hpk_call *call) { return call ? call->threads() : 1; }
+
 void hpk_launch_cpu(hpk_call *call, const char *name,
                     void (*kernel)(void *const *arguments, int64_t tile), int64_t tiles,
                     void *const *arguments) {

@@ -74,6 +74,8 @@ HPK_API void hpk_array_read(hpk_call *call, hpk_array *array, int64_t offset, in
 /* In both launches `arguments` holds a pointer to the value of each kernel argument, and `name` is
  * a string constant. A launch of no tiles or workgroups does nothing. */
 
+/* How many tiles hpk_launch_cpu runs at once; at least 1. */
+HPK_API int64_t hpk_call_threads(hpk_call *call);
 /* Runs `kernel` for every tile in 0..tiles on the device's threads, and waits. */
 HPK_API void hpk_launch_cpu(hpk_call *call, const char *name,
                             void (*kernel)(void *const *arguments, int64_t tile), int64_t tiles,

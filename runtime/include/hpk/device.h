@@ -270,27 +270,40 @@ namespace detail {
 // The lowest integer over -1 would trap on a CPU.
 template <class T>
 HPK_ANYWHERE T quotient(T a, T b) {
-  return b == -1 ? wrapping_sub(T(0), a) : a / b - T(a % b != 0 && (a < 0) != (b < 0));
+  return b == -1 ? wrapping_sub(T(0), a) : b == 0 ? a : a / b - T(a % b != 0 && (a < 0) != (b < 0));
 }
-HPK_ANYWHERE float quotient(float a, float b) { return floor(a / b); }
-HPK_ANYWHERE double quotient(double a, double b) { return floor(a / b); }
+
 template <class T>
 HPK_ANYWHERE T remainder(T a, T b) {
-  return b == -1 ? 0 : a % b;
+  return b == -1 || b == 0 ? 0 : a % b;
 }
 HPK_ANYWHERE float remainder(float a, float b) { return fmod(a, b); }
 HPK_ANYWHERE double remainder(double a, double b) { return fmod(a, b); }
 } // namespace detail
 
-/// These two serve floats too. An integer divisor must not be 0.
-template <class T>
-HPK_ANYWHERE T floor_div(T a, T b) {
-  return detail::quotient(a, b);
-}
+/// This and floor_div serve floats too. An integer divisor of 0, which the caller reports, counts
+/// as 1.
+
 template <class T>
 HPK_ANYWHERE T floor_mod(T a, T b) {
   T rest = detail::remainder(a, b);
   return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+}
+
+namespace detail {
+// From the remainder, so that the two agree: 1 div 0.1 is 9, though 1 / 0.1 rounds to 10.
+template <class T>
+HPK_ANYWHERE T whole_times(T a, T b) {
+  T whole = round((a - floor_mod(a, b)) / b);
+  return abs(whole) < infinity<T>() ? whole : floor(a / b);
+}
+HPK_ANYWHERE float quotient(float a, float b) { return whole_times(a, b); }
+HPK_ANYWHERE double quotient(double a, double b) { return whole_times(a, b); }
+} // namespace detail
+
+template <class T>
+HPK_ANYWHERE T floor_div(T a, T b) {
+  return detail::quotient(a, b);
 }
 
 //===--- Boundary rules: where index i lands on an axis of n >= 1 cells

@@ -20,7 +20,7 @@ typedef enum hpk_status {
   HPK_OK = 0,
   HPK_INVALID_ARGUMENT = 1,
   HPK_OUT_OF_MEMORY = 2, /* The message gives the bytes requested and the bytes free. */
-  HPK_UNAVAILABLE = 3,   /* A device, library or tool is missing; the message says what was tried. */
+  HPK_UNAVAILABLE = 3, /* A device, library or tool is missing; the message says what was tried. */
   HPK_PROGRAM_ERROR = 4, /* A false `assert`, an index out of bounds, a division by zero. */
   HPK_DEVICE_ERROR = 5,  /* The driver failed, or `sim` found a fault in a kernel. */
   HPK_INTERNAL_ERROR = 6

@@ -1,0 +1,29 @@
+// What it takes to move a loop of the host into a kernel.
+#pragma once
+
+#include "compiler/ir/Builder.h"
+
+namespace hpk::compiler {
+
+/// Why the body of `loop`, apart from its statements and its ops on whole arrays, must stay on the
+/// host. Empty if it need not.
+std::string whyBoundToHost(scf::ForOp loop);
+
+/// Moves the loop's checks into a loop of their own ahead of it, and its loads of variables, which
+/// it does not change, in front of both. Every check then passes before the first statement runs.
+void moveHostWorkAhead(scf::ForOp loop);
+
+/// The arrays that the statements and swaps under `root` may change.
+llvm::SetVector<Value> changedArrays(Operation *root);
+
+/// The `forall`s and `serial`s under `root`, in order.
+SmallVector<Operation *> statementsUnder(Operation *root);
+
+/// The index of `forall` that `index` follows at a constant distance, if there is one.
+struct Shift {
+  BlockArgument index;
+  int64_t offset;
+};
+std::optional<Shift> asShift(Value index, Operation *forall);
+
+} // namespace hpk::compiler
