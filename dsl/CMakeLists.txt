@@ -4,6 +4,7 @@ add_library(hpk_dsl STATIC
   Diagnostics.cpp
   Frontend.cpp
   Source.cpp
+  check/Advice.cpp
   check/Arrays.cpp
   check/Assignments.cpp
   check/Build.cpp
@@ -15,6 +16,7 @@ add_library(hpk_dsl STATIC
   check/Expressions.cpp
   check/Faults.cpp
   check/Fold.cpp
+  check/ForeignNames.cpp
   check/Functions.cpp
   check/Generics.cpp
   check/Modules.cpp

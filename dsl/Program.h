@@ -67,6 +67,8 @@ struct Variable {
   std::vector<ExprPtr> shape;
   std::vector<Directive> directives;
   SourceRange where;
+  /// For a Let: whether its value depends on an index or on a cell of an array.
+  bool varies = false;
 
   bool isArray() const { return !shape.empty(); }
 };

@@ -135,6 +135,7 @@ private:
   std::optional<Exprs> checkIndices(const syntax::Expr &subscript, const Value &array);
   /// Declares the indices in the current scope.
   std::optional<std::vector<Range>> checkRanges(std::span<const syntax::Range> ranges);
+  bool runsFromHighToLow(const ExprPtr &begin, const Value &end);
 
   // Functions.cpp
   Value checkCall(const syntax::Expr &call);
@@ -170,7 +171,8 @@ private:
   // Types.cpp
   std::optional<Element> checkElement(const syntax::Type &type);
   bool requireRank(size_t rank, SourceRange where);
-  std::optional<Exprs> checkShape(const syntax::Type &type);
+  /// `isForCaller` says that the extents are worked out before the kernel runs.
+  std::optional<Exprs> checkShape(const syntax::Type &type, bool isForCaller = false);
   std::vector<Boundary> checkBoundaries(const syntax::Type &type, Element element, Token name);
   /// `expr` itself if it is constant, else a new Let that holds it.
   ExprPtr bindLet(std::string name, const ExprPtr &expr, SourceRange where);
@@ -209,7 +211,8 @@ private:
   void checkBody(const syntax::Kernel &kernel);
   void checkParameterForms(const syntax::Kernel &kernel);
   ExprPtr checkDefault(const syntax::Parameter &parameter, Element element);
-  void requireComputable(const ExprPtr &expr, std::string_view role);
+  /// The error, if a tool could not work `expr` out before the run.
+  Diagnostic *refuseUncomputable(const ExprPtr &expr, std::string_view role);
   void applyBoundaries(const syntax::Kernel &kernel);
   static Kind kindOf(const syntax::Parameter &parameter);
 

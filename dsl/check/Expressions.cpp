@@ -1,6 +1,8 @@
 // Checks operators, subscripts, reductions and ranges.
 #include "dsl/check/Checker.h"
 
+#include <algorithm>
+
 namespace hpk::dsl {
 namespace {
 
@@ -183,6 +185,21 @@ Value Checker::checkSubscript(const syntax::Expr &expr) {
   return cellOf(array, *indices);
 }
 
+// A range such as `1..N-1` is rightly empty for a small N, so bound sizes alone prove nothing.
+bool Checker::runsFromHighToLow(const ExprPtr &begin, const Value &end) {
+  constexpr int64_t comparingSteps = 1000;
+  symbolic.stepsLeft = comparingSteps;
+  std::optional<Linear> first = symbolic.integer(*begin), last = symbolic.integer(*end.expr);
+  if (!first || !last)
+    return false;
+  if (first->isConstant())
+    return end.isWeakConstant() && first->constant > last->constant;
+  bool isCount = std::all_of(first->terms.begin(), first->terms.end(),
+                             [](auto term) { return term.second > 0; });
+  return symbolic.isPositive(first->minus(*last)) ||
+         (isCount && end.isWeakConstant() && last->constant <= 1);
+}
+
 std::optional<std::vector<Range>> Checker::checkRanges(std::span<const syntax::Range> ranges) {
   Override hoisting(mayHoist, false);
   std::vector<Range> checked;
@@ -190,7 +207,13 @@ std::optional<std::vector<Range>> Checker::checkRanges(std::span<const syntax::R
   for (const syntax::Range &range : ranges) {
     constexpr std::string_view role = "a part of a range";
     ExprPtr begin = requireInteger(check(range.begin), role);
-    ExprPtr end = requireInteger(check(range.end), role);
+    Value writtenEnd = check(range.end);
+    ExprPtr end = requireInteger(writtenEnd, role);
+    if (range.reverse && begin && end && !isDead && runsFromHighToLow(begin, writtenEnd)) {
+      SourceRange ends{range.begin.where.file, range.begin.where.begin, range.end.where.end};
+      diagnostics.warning(ends, code(ends.text()) + " runs from high to low, so it is empty")
+          .help("write the low end first: `reverse 0..N` counts from N-1 down to 0");
+    }
     ExprPtr step = build::integer(1, range.index.where);
     if (range.step) {
       Value written = check(*range.step);

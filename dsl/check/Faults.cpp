@@ -1,6 +1,7 @@
 // Walks a checked program, and asks for a witness at each operation that can fail.
 #include "dsl/check/Faults.h"
 
+#include "dsl/check/Advice.h"
 #include "dsl/check/Build.h"
 #include "dsl/check/Witness.h"
 
@@ -29,6 +30,26 @@ bool mayLeaveEarly(const Stmt &stmt) {
 bool isWithin(SourceRange inner, SourceRange outer) {
   return inner.file == outer.file && inner.begin >= outer.begin && inner.end <= outer.end;
 }
+
+void gatherSetTargets(const Stmt &stmt, std::set<const Variable *> &targets) {
+  if (const auto *assign = as<Assign>(stmt); assign && !assign->adds)
+    targets.insert(assign->target);
+  forEachChild(stmt, [&](const Stmt &child) { gatherSetTargets(child, targets); });
+}
+
+/// Whether the points differ in a range that both lie in.
+bool areApart(const Point &a, const Point &b) {
+  for (size_t n = 0; n < std::min(a.size(), b.size()) && a[n].range == b[n].range; ++n)
+    if (a[n].value != b[n].value)
+      return true;
+  return false;
+}
+
+/// An assignment at one point of its ranges.
+struct Writer {
+  const Assign *assign;
+  Point point;
+};
 
 /// One axis of a read, a write or a table lookup.
 struct Access {
@@ -119,13 +140,18 @@ private:
     for (size_t axis = 0; axis < assign.indices.size(); ++axis)
       checkAccess({assign.name, assign.where, *assign.indices[axis], *assign.target->shape[axis],
                    true, nullptr});
-    if (foralls > 0 && !assign.adds)
+    if (foralls > 0 && setTargets.contains(assign.target))
       checkCollisions(assign);
+    if (std::optional<std::string> advice = adviceOnCopy(assign))
+      copies[assign.target] = *advice;
   }
 
-  void visitNode(const Forall &forall, const Stmt &) {
-    if (foralls++ == 0)
+  void visitNode(const Forall &forall, const Stmt &stmt) {
+    if (foralls++ == 0) {
       writers.clear();
+      setTargets.clear();
+      gatherSetTargets(stmt, setTargets);
+    }
     for (const Range &range : forall.ranges)
       parallelIndices.insert(range.index);
     visitOver(forall.ranges, forall.body);
@@ -252,7 +278,10 @@ private:
 
   void addHelp(Diagnostic &diagnostic, const Access &access, const std::string &range) const {
     std::string narrowing = range.empty() ? "" : "use " + code(range);
-    if (access.ruleless)
+    if (auto copy = copies.find(access.ruleless);
+        copy != copies.end() && copy->first->name == access.name)
+      diagnostic.help(copy->second, copy->first->where);
+    else if (access.ruleless)
       // Inside a call, the rule belongs on the callee's parameter and not on the variable.
       diagnostic.help("add a rule such as `boundary clamp`" +
                           (range.empty() ? "" : ", or " + narrowing),
@@ -280,9 +309,21 @@ private:
         !end || integerValue(range.step) != 1 ||
         coordinate.value != (isBefore ? *begin : end->plus(-1)))
       return "";
-    return "forall " + range.index->name + " in " +
-           symbolic.describe(isBefore ? begin->plus(distance) : *begin) + ".." +
-           symbolic.describe(isBefore ? *end : end->minus(distance));
+
+    std::string first = begin->isConstant() && (isBefore || begin->constant == 0)
+                            ? std::to_string(begin->constant + (isBefore ? distance.constant : 0))
+                            : spell(isBefore ? begin->plus(distance) : *begin, *range.begin);
+    return "forall " + range.index->name + " in " + first + ".." +
+           (isBefore ? spell(*end, *range.end) : spell(end->minus(distance), access.extent));
+  }
+
+  /// `value` in the names that `model` was written with, even if those are bound to numbers.
+  std::string spell(const Linear &value, const Expr &model) const {
+    const auto *known = as<Constant>(model);
+    std::optional<std::string> text;
+    if (known && value.isConstant())
+      text = spellWithNames(model, value.minus({std::get<int64_t>(known->value)}).constant);
+    return text.value_or(symbolic.describe(value));
   }
 
   void checkCollisions(const Assign &assign) {
@@ -294,30 +335,44 @@ private:
           return false;
         cell.push_back(std::move(*value));
       }
-      auto [entry, isNew] = writers.try_emplace({assign.target, cell}, &assign, point);
-      const auto &[other, otherPoint] = entry->second;
-      bool isItself = other == &assign &&
-                      std::equal(point.begin(), point.end(), otherPoint.begin(),
-                                 [](const auto &a, const auto &b) { return a.value == b.value; });
-      if (isNew || isItself || !search.isConsistent())
+      auto &[setter, adders] = writers[{assign.target, cell}];
+      auto isApart = [&](const Writer &writer) { return areApart(writer.point, point); };
+      const Writer *other = nullptr;
+      if (setter && (isApart(*setter) || (!assign.adds && setter->assign != &assign)))
+        other = &*setter;
+      else if (assign.adds)
+        adders.push_back({&assign, point});
+      else if (auto adder = std::find_if(adders.begin(), adders.end(), isApart);
+               adder != adders.end())
+        other = &*adder;
+      else
+        setter = {&assign, point};
+      if (!other || !search.isConsistent())
         return false;
-
-      std::vector<std::string> subscripts;
-      subscripts.reserve(cell.size());
-      for (const Linear &value : cell)
-        subscripts.push_back(symbolic.describe(value));
-      std::string text = code(assign.name + (cell.empty() ? "" : "[" + joined(subscripts) + "]")) +
-                         " is assigned twice";
-      Diagnostic &diagnostic =
-          report(assign.where,
-                 other == &assign ? text + ":" + describe(otherPoint) + " and" + describe(point)
-                                  : text + ": here" + describe(point) + ", and on an earlier line");
-      if (other != &assign)
-        diagnostic.note(other->where, "also assigned here" + describe(otherPoint));
-      diagnostic.help(
-          "all of a `forall` happens at once; add with `+=`, or use `for` to give an order");
+      reportCollision(assign, point, *other, cell);
       return true;
     });
+  }
+
+  void reportCollision(const Assign &assign, const Point &point, const Writer &other,
+                       const std::vector<Linear> &cell) {
+    std::vector<std::string> subscripts;
+    subscripts.reserve(cell.size());
+    for (const Linear &value : cell)
+      subscripts.push_back(symbolic.describe(value));
+    bool isMixed = assign.adds || other.assign->adds;
+    std::string text = code(assign.name + (cell.empty() ? "" : "[" + joined(subscripts) + "]")) +
+                       (isMixed ? " is both assigned and added to" : " is assigned twice");
+    Diagnostic &diagnostic =
+        report(assign.where, other.assign == &assign
+                                 ? text + ":" + describe(other.point) + " and" + describe(point)
+                                 : text + ": here" + describe(point) + ", and on an earlier line");
+    if (other.assign != &assign)
+      diagnostic.note(other.assign->where, (isMixed ? "also written here" : "also assigned here") +
+                                               describe(other.point));
+    diagnostic.help(isMixed ? "all of a `forall` happens at once; put the `=` in a statement of "
+                              "its own, before the `forall`"
+                            : adviceOnCollision(assign));
   }
 
   Diagnostics &diagnostics;
@@ -327,9 +382,15 @@ private:
   size_t foralls = 0, calls = 0;
   std::set<const Variable *> parallelIndices;
   std::set<std::pair<const SourceFile *, uint32_t>> reported;
-  /// Who has set which cell, within the current outermost Forall.
-  std::map<std::pair<const Variable *, std::vector<Linear>>, std::pair<const Assign *, Point>>
-      writers;
+  /// How to give each copy the boundary rule that it lost.
+  std::map<const Variable *, std::string> copies;
+  /// What the current outermost Forall sets with `=`, and who has written which cell of that.
+  std::set<const Variable *> setTargets;
+  struct Writers {
+    std::optional<Writer> setter;
+    std::vector<Writer> adders;
+  };
+  std::map<std::pair<const Variable *, std::vector<Linear>>, Writers> writers;
 };
 
 } // namespace

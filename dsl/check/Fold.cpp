@@ -86,6 +86,12 @@ double floatModulo(double a, double b) {
   return (rest < 0) != (b < 0) ? rest + b : rest;
 }
 
+/// Agrees with the remainder: `1 div 0.1` is 9, although `1 / 0.1` rounds to 10.
+double floatFloorDivide(double a, double b) {
+  double quotient = std::nearbyint((a - floatModulo(a, b)) / b);
+  return std::isfinite(quotient) ? quotient : std::floor(a / b);
+}
+
 Number foldFloats(Operator op, double a, double b) {
   switch (op) {
   case Operator::Negate: return -a;
@@ -95,7 +101,7 @@ Number foldFloats(Operator op, double a, double b) {
   case Operator::Multiply: return a * b;
   case Operator::Min: return std::isnan(b) ? b : std::min(a, b);
   case Operator::Max: return std::isnan(b) ? b : std::max(a, b);
-  case Operator::FloorDivide: return std::floor(a / b);
+  case Operator::FloorDivide: return floatFloorDivide(a, b);
   case Operator::Modulo: return floatModulo(a, b);
   case Operator::Divide: return a / b;
   case Operator::Floor: return std::floor(a);

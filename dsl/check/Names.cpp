@@ -1,6 +1,10 @@
 // Declares names and looks them up: a block's own first, then the file's, then the built-in ones.
 #include "dsl/check/Checker.h"
 
+#include "dsl/check/ForeignNames.h"
+#include "runtime/support/Spelling.h"
+
+#include <algorithm>
 #include <limits>
 
 namespace hpk::dsl {
@@ -111,7 +115,15 @@ void Checker::reportUnknown(Token name, std::string_view what,
       return;
     }
   }
-  if (!diagnostic.suggest(name.text(), candidates) && isInSubscript && what == "name")
+  std::optional<std::string> advice = what == "function" ? adviceOnFunction(name.text())
+                                      : what == "name"   ? adviceOnValue(name.text())
+                                                         : std::nullopt;
+  auto differsInCase = [&](const std::string &other) {
+    return editDistance(name.text(), other) == 0;
+  };
+  if (advice && std::none_of(candidates.begin(), candidates.end(), differsInCase))
+    diagnostic.help(*advice);
+  else if (!diagnostic.suggest(name.text(), candidates) && isInSubscript && what == "name")
     diagnostic.help("an index comes from a `forall`, from a reduction, or from standing alone in a "
                     "subscript on the left");
 }

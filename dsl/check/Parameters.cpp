@@ -28,18 +28,20 @@ ExprPtr Checker::checkDefault(const syntax::Parameter &parameter, Element elemen
   return storable(value, element, parameter.name.text(), diagnostics);
 }
 
-void Checker::requireComputable(const ExprPtr &expr, std::string_view role) {
+Diagnostic *Checker::refuseUncomputable(const ExprPtr &expr, std::string_view role) {
+  Diagnostic *refusal = nullptr;
   contains(*expr, [&](const Expr &part) {
     const auto *apply = as<Apply>(part);
     if (readsMemory(part) || as<Lookup>(part) || as<Reduction>(part) ||
         (apply && apply->op > Operator::Divide)) {
-      error(part.where, code(part.where.text()) + " cannot be part of " + std::string(role))
-          .help("it is worked out before the kernel runs, from constants, sizes and read-only "
-                "scalars, with arithmetic, `abs`, `min`, `max` and casts");
-      return true;
+      refusal =
+          &error(part.where, code(part.where.text()) + " cannot be part of " + std::string(role));
+      refusal->help("it is worked out before the kernel runs, from constants, sizes and read-only "
+                    "scalars, with `+ - * / % div`, `abs`, `min`, `max` and casts");
     }
-    return false;
+    return refusal != nullptr;
   });
+  return refusal;
 }
 
 void Checker::applyBoundaries(const syntax::Kernel &kernel) {
@@ -94,7 +96,7 @@ void Checker::declareParameters(const syntax::Kernel &kernel, bool isEntry) {
       if (written.type.extents.empty() == wantsArrays)
         continue;
       std::optional<Element> element = checkElement(written.type);
-      std::optional<Exprs> shape = checkShape(written.type);
+      std::optional<Exprs> shape = checkShape(written.type, isEntry);
       std::vector<Directive> directives = checkDirectives(written, element);
       if (!element || !shape) {
         declare(written.name, {Value(), kindOf(written), written.name.where});
@@ -112,10 +114,8 @@ void Checker::declareParameters(const syntax::Kernel &kernel, bool isEntry) {
       std::string typeName = written.type.element.string();
       if (!elementNamed(typeName) && !options.defines.contains(typeName))
         parameter.typeName = typeName;
-      for (size_t axis = 0; isEntry && axis < variable.shape.size(); ++axis) {
-        requireComputable(variable.shape[axis], "a parameter's extent");
+      for (size_t axis = 0; isEntry && axis < variable.shape.size(); ++axis)
         parameter.extentTexts.emplace_back(written.type.extents[axis].where.text());
-      }
     }
   }
 }
@@ -134,7 +134,7 @@ void Checker::checkDefaults(const syntax::Kernel &kernel, bool isEntry) {
       continue;
     parameter.defaultValue = checkDefault(kernel.parameters[n], variable->element);
     if (parameter.defaultValue && isEntry) {
-      requireComputable(parameter.defaultValue, "a default value");
+      refuseUncomputable(parameter.defaultValue, "a default value");
       contains(*parameter.defaultValue, [&](const Expr &part) {
         const auto *use = as<Use>(part);
         bool isTooEarly = use && waiting.contains(use->variable);

@@ -1,6 +1,8 @@
 // Checks the parts of a written type: its element, its extents and its boundary rules.
 #include "dsl/check/Checker.h"
 
+#include "runtime/support/Spelling.h"
+
 namespace hpk::dsl {
 namespace {
 
@@ -21,8 +23,16 @@ std::optional<Element> Checker::checkElement(const syntax::Type &type) {
   std::string_view name = type.element.text();
   if (std::optional<Element> element = elementNamed(name))
     return element;
-  if (auto named = frame().types.find(name); named != frame().types.end())
+  if (auto named = frame().types.find(name); named != frame().types.end()) {
+    for (const std::string &builtIn : elementNames())
+      if (editDistance(name, builtIn) == 0)
+        diagnostics
+            .warning(type.element.where,
+                     code(name) +
+                         " is a type name like `T`, which is f32 unless something binds it")
+            .help("the built-in type is " + code(builtIn));
     return named->second;
+  }
   Diagnostic &diagnostic = error(type.element.where, "unknown type " + code(name));
   if (name.size() < 3 || !diagnostic.suggest(name, elementNames()))
     diagnostic.help("the types are " + joined(elementNames()) +
@@ -37,11 +47,18 @@ bool Checker::requireRank(size_t rank, SourceRange where) {
   return rank <= limits::rank;
 }
 
-std::optional<Exprs> Checker::checkShape(const syntax::Type &type) {
+std::optional<Exprs> Checker::checkShape(const syntax::Type &type, bool isForCaller) {
   Exprs shape;
   bool isValid = requireRank(type.extents.size(), type.where);
   for (const syntax::Expr &written : type.extents) {
     Value value = check(written);
+    // This comes first, since no cast would mend it.
+    if (value && isForCaller && !value.isArray()) {
+      if (Diagnostic *refusal = refuseUncomputable(value.expr, "a parameter's extent")) {
+        refusal->help("give the axis a size of its own, and check that with `assert`");
+        value = {};
+      }
+    }
     ExprPtr extent = requireInteger(value, "an extent");
     // Whether a `var` with the extent `N - 1` is ever reached is for findFaults to say.
     bool isCertain = !isDead && (value.isWeak || frame().scopes.size() == 1);
@@ -96,7 +113,8 @@ ExprPtr Checker::bindLet(std::string name, const ExprPtr &expr, SourceRange wher
   bool isAlreadySo = use && use->variable->name == name && !readsMemory(*expr);
   if (isAlreadySo || as<Constant>(*expr))
     return expr;
-  const Variable &variable = newVariable(std::move(name), Kind::Let, expr->type, where);
+  Variable &variable = newVariable(std::move(name), Kind::Let, expr->type, where);
+  variable.varies = varies(*expr);
   emit(where, Let{&variable, expr});
   symbolic.define(variable, expr);
   return build::use(variable, where);

@@ -7,21 +7,23 @@ namespace hpk::dsl {
 namespace {
 
 /// Pushes `type` down a weak expression, so that `D2[k] / 2` is an f32 division of an f32 entry.
+/// Float arithmetic that does not vary stays f64 and narrows once, as it does when bound sizes fold
+/// it.
 ExprPtr adopt(const ExprPtr &expr, Element type) {
   if (const auto *lookup = as<Lookup>(*expr))
     return build::make(type, expr->where, *lookup);
 
   // Integer arithmetic stays exact, and only its result becomes a float.
-  bool isSameKind = isFloat(expr->type) == isFloat(type);
+  bool computesInType = isFloat(expr->type) ? varies(*expr) : !isFloat(type);
   if (const auto *apply = as<Apply>(*expr);
-      apply && (isSameKind || apply->op == Operator::Select)) {
+      apply && (computesInType || apply->op == Operator::Select)) {
     Exprs operands = apply->operands;
     for (ExprPtr &operand : operands)
       if (operand->type == expr->type)
         operand = adopt(operand, type);
     return build::apply(apply->op, std::move(operands), expr->where);
   }
-  if (const auto *reduction = as<Reduction>(*expr); reduction && isSameKind)
+  if (const auto *reduction = as<Reduction>(*expr); reduction && computesInType)
     return build::make(type, expr->where,
                        Reduction{reduction->kind, reduction->ranges, adopt(reduction->body, type)});
   if (const auto *convert = as<Convert>(*expr))

@@ -32,7 +32,7 @@ struct Value {
 
 bool fitsI32(int64_t value);
 
-/// The value in another type. A weak one is computed in that type, not converted to it.
+/// The value in another type. What varies in a weak one is computed in that type.
 ExprPtr retype(const Value &value, Element type);
 
 /// `op` on numbers, or on booleans alone, in the type where the operands meet. The condition of a

@@ -1,6 +1,8 @@
 // Visits the direct parts of checked expressions and statements.
 #include "dsl/check/Walk.h"
 
+#include <set>
+
 namespace hpk::dsl {
 namespace {
 
@@ -79,6 +81,19 @@ bool readsMemory(const Expr &expr) {
   Variable::Kind kind = use->variable->kind;
   return kind == Variable::Kind::Var || kind == Variable::Kind::Out ||
          kind == Variable::Kind::InOut;
+}
+
+bool varies(const Expr &expr) {
+  std::set<const Variable *> ownIndices;
+  return contains(expr, [&](const Expr &part) {
+    if (const auto *reduction = as<Reduction>(part))
+      for (const Range &range : reduction->ranges)
+        ownIndices.insert(range.index);
+    if (const auto *use = as<Use>(part))
+      return use->variable->kind == Variable::Kind::Index ? !ownIndices.contains(use->variable)
+                                                          : use->variable->varies;
+    return as<Read>(part) != nullptr;
+  });
 }
 
 } // namespace hpk::dsl

@@ -86,6 +86,11 @@ Value applyToIntegers(Operator op, Element type, int64_t a, int64_t b) {
   }
 }
 
+double flooredRemainder(double a, double b) {
+  double remainder = std::fmod(a, b);
+  return opposesDivisor(remainder, b) ? remainder + b : remainder;
+}
+
 Value applyToFloats(Operator op, double a, double b) {
   switch (op) {
   case Operator::Negate: return real(-a);
@@ -95,11 +100,12 @@ Value applyToFloats(Operator op, double a, double b) {
   case Operator::Multiply: return real(a * b);
   case Operator::Min: return real(std::isnan(a) || a < b ? a : b);
   case Operator::Max: return real(std::isnan(a) || a > b ? a : b);
-  case Operator::FloorDivide: return real(std::floor(a / b));
-  case Operator::Modulo: {
-    double remainder = std::fmod(a, b);
-    return real(opposesDivisor(remainder, b) ? remainder + b : remainder);
+  case Operator::FloorDivide: {
+    // `a / b` may round up to a whole number, and would then disagree with the remainder.
+    double quotient = std::nearbyint((a - flooredRemainder(a, b)) / b);
+    return real(std::isfinite(quotient) ? quotient : std::floor(a / b));
   }
+  case Operator::Modulo: return real(flooredRemainder(a, b));
   case Operator::Divide: return real(a / b);
   case Operator::Floor: return real(std::floor(a));
   case Operator::Ceil: return real(std::ceil(a));

@@ -3,6 +3,8 @@
 
 #include "dsl/Limits.h"
 
+#include <optional>
+
 namespace hpk::dsl::syntax {
 namespace {
 
@@ -46,6 +48,53 @@ const Token *skip(Unit unit, const Token *start, const Token *found) {
   return unit == Unit::Statement ? skipStatement(start, found) : skipDeclaration(start, found);
 }
 
+/// The `//` after `token`, if what it hides looks like the rest of a statement.
+std::optional<SourceRange> divisionAfter(const Token &token) {
+  bool endsOperand = token.kind == Token::Kind::Name || token.kind == Token::Kind::Number ||
+                     token.text() == ")" || token.text() == "]";
+  std::string_view rest = std::string_view(token.where.file->text).substr(token.where.end);
+  rest = rest.substr(0, rest.find('\n'));
+  size_t gap = rest.find_first_not_of(" \t");
+  if (!endsOperand || gap == std::string_view::npos || !rest.substr(gap).starts_with("//") ||
+      (gap > 0 && rest.find_first_of(";{") == std::string_view::npos))
+    return std::nullopt;
+  auto begin = static_cast<uint32_t>(token.where.end + gap);
+  return SourceRange{token.where.file, begin, begin + 2};
+}
+
+bool isInSquareBrackets(const Token *start, const Token *found) {
+  std::string open;
+  for (const Token *token = start; token != found; ++token) {
+    if (token->text() == "[" || token->text() == "(")
+      open += token->text();
+    else if ((token->text() == "]" || token->text() == ")") && !open.empty())
+      open.pop_back();
+  }
+  return open.ends_with('[');
+}
+
+/// Helps with a habit from another language, and says whether it saw one.
+bool addHelpForHabit(Diagnostic &error, const Token *start, const Token *found) {
+  if (found == start)
+    return false;
+  std::string_view text = found->text();
+  if (std::optional<SourceRange> slashes = divisionAfter(found[-1]))
+    error.help("`//` starts a comment; `div` divides integers", *slashes);
+  else if (found == start + 1 && start->text() == "return")
+    error.help("there is no `return`: results go in `out` parameters, and `if` skips statements");
+  else if (found == start + 1 && start->text() == "continue")
+    error.help("there is no `continue`: put the rest of the loop's body in an `if`");
+  else if (text == "and" || text == "or" || text == "not" || found[-1].text() == "not")
+    error.help("write `&&` for `and`, `||` for `or`, and `!` for `not`");
+  else if ((text == ":" || text == "..") && start->text() != "kernel" &&
+           isInSquareBrackets(start, found))
+    error.help("there are no slices: name an index, as in `u[0, j] = 2;`, or give it a range with "
+               "`forall i in 1..N-1 { ... }`");
+  else
+    return false;
+  return true;
+}
+
 void addHelp(Diagnostic &error, const Token *start, const Token *found, std::string_view expected) {
   std::string_view text = found->text();
   if (start->kind == Token::Kind::Name && found <= start + 1 &&
@@ -82,12 +131,13 @@ void Recovery::report(const Token *start, const Token *found, const std::string 
   if (expected == "`;`" && found->kind != Token::Kind::End && startsLine(found)) {
     SourceRange end = found[-1].where;
     end.begin = end.end;
-    diagnostics.error(end, "expected `;` at the end of this line");
+    addHelpForHabit(diagnostics.error(end, "expected `;` at the end of this line"), start, found);
     return;
   }
   std::string what = found->kind == Token::Kind::End ? "the end of the file" : code(found->text());
   Diagnostic &error = diagnostics.error(found->where, "expected " + expected + ", found " + what);
-  addHelp(error, start, found, expected);
+  if (!addHelpForHabit(error, start, found))
+    addHelp(error, start, found, expected);
 }
 
 const Token *Recovery::mismatch(Unit unit, const Token *start, const Token *found,

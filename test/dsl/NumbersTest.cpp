@@ -28,17 +28,31 @@ TEST(Numbers, MixedTypesWiden) {
 }
 
 TEST(Numbers, LiteralsTablesAndFloatsOfIntegersTakeTheTypeThatTheyMeet) {
-  expectChecked({{"f = x * 0.5;", "f = (x * 0.5f32);"},
-                 {"i = m + 1;", "i = (m + 1i32);"},
-                 {"f = W[n] * x;", "f = (W[n]f32 * x);"},
-                 {"i = E[n] * m;", "i = (E[n]i32 * m);"},
-                 {"f = x + m / n;", "f = (x + (f32(m) / f32(n)));"},
-                 {"f = x * (p ? 1 : 0.5);", "f = (x * select(p, 1.0f32, 0.5f32));"},
-                 {"f = sum(k in 0..n: W[k]);", "f = sum(k in 0..n: W[k]f32)f32;"},
-                 {"f = x * (E[n] div 2);", "f = (x * f32((E[n] div 2)));"},
-                 {"let w = 1/4; f = w * x; g = w * d;", "f = (0.25f32 * x); g = (0.25 * d);"},
-                 {"let w = 1 / n; f = w * x;", "let w = (1.0 / f64(n)); f = (f32(w) * x);"},
-                 {"q = ON[n];", "q = ON[n];"}});
+  expectChecked(
+      {{"f = x * 0.5;", "f = (x * 0.5f32);"},
+       {"i = m + 1;", "i = (m + 1i32);"},
+       {"f = W[n] * x;", "f = (W[n]f32 * x);"},
+       {"i = E[n] * m;", "i = (E[n]i32 * m);"},
+       {"f = x * sum(k in 0..n: x * (k / m));",
+        "f = (x * sum(k in 0..n: (x * (f32(k) / f32(m))))f32);"},
+       {"f = x * (p ? 1 : 0.5);", "f = (x * select(p, 1.0f32, 0.5f32));"},
+       {"f = sum(k in 0..n: W[k] / 3 * x);", "f = sum(k in 0..n: ((W[k]f32 / 3.0f32) * x))f32;"},
+       {"f = x * (E[n] div 2);", "f = (x * f32((E[n] div 2)));"},
+       {"let w = 1/4; f = w * x; g = w * d;", "f = (0.25f32 * x); g = (0.25 * d);"},
+       {"let w = 1 / n; f = w * x;", "let w = (1.0 / f64(n)); f = (f32(w) * x);"},
+       {"q = ON[n];", "q = ON[n];"}});
+}
+
+TEST(Numbers, FloatsThatDoNotVaryAreComputedInF64AndNarrowedOnce) {
+  expectChecked(
+      {{"f = x + m / n;", "f = (x + f32((f64(m) / f64(n))));"},
+       {"let w = 1 / n; f = w * w * x;", "let w = (1.0 / f64(n)); f = (f32((w * w)) * x);"},
+       {"f = sum(k in 0..n: W[k]);", "f = f32(sum(k in 0..n: W[k]));"},
+       {"f = sum(k in 0..2: W[k] * (1 / n) * x);",
+        "f = sum(k in 0..2: ((W[k]f32 * f32((1.0 / f64(n)))) * x))f32;"}});
+  EXPECT_NE(checked(program("for t in 0..n { let j = t + 1; f = x * (j / n); }"))
+                .find("(f32(j) / f32(n))"),
+            std::string::npos);
 }
 
 TEST(Numbers, WhatMeetsNoTypeIsF64OrI64) {
@@ -116,6 +130,9 @@ TEST(Numbers, FloatConstantsFoldInF64AndRoundOnce) {
                                                    {"round(3.5)", 4},
                                                    {"-7.5 % 2", 0.5},
                                                    {"-7.5 div 2", -4},
+                                                   {"1 div 0.1", 9},
+                                                   {"-1 div 0.1", -10},
+                                                   {"1.0 div 0", HUGE_VAL},
                                                    {"f32(0.1)", 0.1F},
                                                    {"f32(16777216) + 1", 16777216},
                                                    {"f32(16777216.0 + 1 - 16777216)", 1},

@@ -5,6 +5,7 @@
 #include <gtest/gtest.h>
 
 #include <array>
+#include <cmath>
 
 namespace {
 
@@ -77,6 +78,36 @@ TEST(Reference, WrapsIntegersAndFloorsDivision) {
                 lowest, seven, y),
             "");
   EXPECT_EQ(y, (std::array<int64_t, 4>{INT32_MAX, INT32_MIN, -4, -1}));
+}
+
+TEST(Reference, FloatDivisionAgreesWithItsRemainder) {
+  double one = 1, tenth = 0.1;
+  std::array<double, 4> y{};
+  ASSERT_EQ(run(R"(kernel k(a: f64, b: f64, out y: f64[4]) {
+                     y[0] = a div b; y[1] = -a div b; y[2] = a div (b - b); y[3] = a % b;
+                   })",
+                one, tenth, y),
+            "");
+  EXPECT_EQ(y, (std::array<double, 4>{9, -10, HUGE_VAL, 0.09999999999999995}));
+}
+
+TEST(Reference, BindingASizeDoesNotChangeAFloatMadeOfIt) {
+  const std::pair<std::string, double> cases[] = {
+      {"let dx = 3e20 / N; y = 6.67e-11 * 2e30 / (dx * dx);", 6.67e-11 * 2e30 / 2.25e40},
+      {"let h = 1e-34; let dx = 1e-9 / N; y[i] = h * h / (1e-30 * dx * dx);", 4e-20},
+      {"y = 1e-50 * sum(k in 0..N: 1e50 * (k + 1));", 3},
+      {"y[i] = (i + 1) * (N * 1e60 / 1e59);", 20}};
+  for (const auto &[body, expected] : cases) {
+    std::string source = "kernel k(out y: f32[N]) { " + body + " }";
+    std::array<float, 2> bound{}, unbound{};
+    int64_t size = 2;
+    void *pointers[] = {&bound};
+    ASSERT_FALSE(hpk::dsl::evaluate(
+        hpk::dsl::check("t.hpk", source, {.defines = {{"N", "2"}}}).value.value(), pointers));
+    ASSERT_EQ(run(source, unbound, size), "");
+    EXPECT_EQ(unbound, bound) << body;
+    EXPECT_FLOAT_EQ(unbound[0], static_cast<float>(expected)) << body;
+  }
 }
 
 TEST(Reference, WalksARangeThatSpansMoreThanAnI64) {
