@@ -17,10 +17,9 @@ from unittest import mock
 import numpy as np
 from machine import Machine
 from problems import PROBLEMS, Problem
-from solver import Settings, Solver
+from solver import TRIAL_STEPS, Settings, Solver
 
 PEERS = {"devito": "Devito", "halide": "Halide", "pystencils": "pystencils"}
-TRIAL_STEPS = 3
 
 solver: Solver  # In a peer's process.
 
@@ -49,7 +48,7 @@ def prepare(peer: str, name: str, size: int, steps: int, threads: int, memo: Pat
         trials = [trial(kind(problem, threads, choice)) for choice in kind.candidates(problem)]
         memo.write_text(json.dumps(sorted(trials, key=lambda result: result[0]), indent=1))
     solver = kind(problem, threads, json.loads(memo.read_text())[0][1])
-    trial(solver)
+    solver.advance(1)  # Loads the code and starts the threads.
     return solver.settings
 
 

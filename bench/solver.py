@@ -7,6 +7,8 @@ from problems import Arrays, Problem
 
 Settings = dict[str, Any]  # Only what JSON can hold.
 
+TRIAL_STEPS = 3
+
 
 class Solver(ABC):
     """A problem compiled with some settings, to which a peer's own tuner may add."""

@@ -5,15 +5,17 @@ from typing import Any
 import devito
 import numpy as np
 import sympy
+from devito.core import autotuning
 from problems import Arrays, Problem
 from schemes import Expr, Fields
-from solver import Settings, Solver
+from solver import TRIAL_STEPS, Settings, Solver
 
 HALO = 8  # Wider than any radius, so that rows start on a vector.
 
 devito.configuration["language"] = "openmp"
 devito.configuration["log-level"] = "ERROR"
 devito.configuration["autopadding"] = True
+autotuning.options["squeezer"] = TRIAL_STEPS - 1
 
 
 class Select(devito.symbolics.InlineIf):  # type: ignore[misc]

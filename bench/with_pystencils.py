@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import pystencils
 import sympy
 from problems import Problem
@@ -30,33 +31,30 @@ class Accesses(Fields):
 class Peer(Stepper):
     @staticmethod
     def candidates(problem: Problem) -> list[Settings]:
-        blocks = [None] + [[None, rows, None] for rows in (16, 48)] * (problem.rank == 3)
+        blocks = [None] + [[0, rows, 0] for rows in (16, 48)] * (problem.rank == 3)
         # Streaming stores only pay for a buffer that the kernel does not read.
-        streams = (
-            (False, True) if problem.moved <= problem.held and problem.has_time_loop else (False,)
-        )
+        streams = (False, True) if problem.moved <= problem.held else (False,)
         return [{"blocks": block, "streaming": stream} for block in blocks for stream in streams]
 
     def __init__(self, problem: Problem, threads: int, settings: Settings) -> None:
         super().__init__(problem, threads, settings, in_place=True)
         self.kernels = [self.compile(stage) for stage in problem.scheme.stages]
 
-    def configuration(self, has_selects: bool) -> Any:
-        config = pystencils.CreateKernelConfig(
-            target=pystencils.Target.CurrentCPU,
-            default_dtype=self.problem.dtype,
+    def configuration(self) -> Any:
+        number = np.dtype(self.problem.dtype).name
+        return pystencils.CreateKernelConfig(
+            data_type=number,
+            default_number_float=number,
             ghost_layers=self.problem.scheme.radius,
+            cpu_openmp=self.threads,
+            cpu_blocking=self.settings["blocks"] and tuple(self.settings["blocks"]),
+            cpu_vectorize_info={
+                "assume_aligned": True,
+                "assume_inner_stride_one": True,
+                "assume_sufficient_line_padding": False,  # Ghost cells must stay as they are.
+                "nontemporal": self.settings["streaming"],
+            },
         )
-        config.cpu.openmp.enable = True
-        config.cpu.openmp.num_threads = self.threads
-        # pystencils has no vector `?:`, which leaves such a loop to the C++ compiler's vectoriser.
-        config.cpu.vectorize.enable = not has_selects
-        config.cpu.vectorize.assume_aligned = True
-        config.cpu.vectorize.assume_inner_stride_one = True
-        config.cpu.vectorize.use_nontemporal_stores = self.settings["streaming"]
-        if self.settings["blocks"]:
-            config.cpu.loop_blocking = tuple(self.settings["blocks"])
-        return config
 
     def compile(self, stage: Stage) -> Kernel:
         accesses, centre = Accesses(self.levels), (0,) * self.problem.rank
@@ -68,8 +66,7 @@ class Peer(Stepper):
             }
         )
         assignments = pystencils.simp.sympy_cse(assignments)
-        config = self.configuration(any(value.has(sympy.Piecewise) for value in values.values()))
-        function = pystencils.create_kernel(assignments, config).compile()
+        function = pystencils.create_kernel(assignments, config=self.configuration()).compile()
 
         def kernel(levels: Levels) -> list[str]:
             function(**{f.name: levels[name][age] for (name, age), f in accesses.fields.items()})
