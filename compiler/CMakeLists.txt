@@ -52,6 +52,11 @@ add_library(hpk_compiler STATIC
   dense/Mapping.cpp
   dense/ParallelizeReductions.cpp
   dense/ResolveHazards.cpp
+  explain/CountWork.cpp
+  explain/Kernels.cpp
+  explain/Resources.cpp
+  explain/Streams.cpp
+  explain/Variation.cpp
   gpu/MapToWorkgroups.cpp
   hip/CInterface.cpp
   hip/DeviceCode.cpp

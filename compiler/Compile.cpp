@@ -1,6 +1,8 @@
 #include "compiler/Compile.h"
 
 #include "compiler/Pipeline.h"
+#include "compiler/explain/Kernels.h"
+#include "compiler/explain/Resources.h"
 #include "compiler/hip/CInterface.h"
 #include "compiler/hip/DeviceCode.h"
 #include "compiler/hip/Printer.h"
@@ -130,6 +132,20 @@ std::string emit(const dsl::Program &program, const Options &options, Output out
 
 std::string emitHeader(const dsl::Program &program, const Options &options) {
   return printHeader(program, options.gpu ? "a GPU or `sim`" : "the device `cpu`");
+}
+
+Explanation explain(const dsl::Program &program, const Options &options) {
+  Explanation explanation;
+  Goal goal = options.gpu ? Goal::HipSource : Goal::Schedule;
+  std::string source = Compilation(program, options).run(goal, [&](mlir::ModuleOp lowered) {
+    explanation.kernels = explainKernels(lowered);
+    return options.gpu ? printKernels(lowered) : "";
+  });
+  if (!options.gpu)
+    explanation.whyUnknown = "they are figures of a GPU, and on `cpu` one thread runs each tile";
+  else if (!explanation.kernels.empty())
+    addResources(explanation, source, *options.gpu);
+  return explanation;
 }
 
 CpuRequirements requirementsOf(const Options &options) { return Processor(options).requirements(); }

@@ -1,6 +1,7 @@
 // The compiler as its tools see it, with no LLVM or MLIR in sight. Failures throw an Error.
 #pragma once
 
+#include "compiler/explain/Explanation.h"
 #include "dsl/Program.h"
 #include "runtime/target/Target.h"
 
@@ -29,6 +30,9 @@ std::string emit(const dsl::Program &program, const Options &options, Output out
 
 /// The C header that goes with Hip, Object and Library.
 std::string emitHeader(const dsl::Program &program, const Options &options);
+
+/// Compiles the program, and tells what became of it.
+Explanation explain(const dsl::Program &program, const Options &options);
 
 /// The instruction sets that the machine code may use, by LLVM's names, and its architecture.
 struct CpuRequirements {

@@ -38,6 +38,10 @@ def FuseSweeps : HpkPass<"hpk-fuse-sweeps", "Make a loop over levels one launch 
                         "Leave a sweep whose levels are contiguous, as a CPU likes them">];
 }
 
+// explain/
+
+def CountWork : HpkPass<"hpk-count-work", "Note each statement's kind, and the cost of a cell">;
+
 // gpu/
 
 def MapToWorkgroups : HpkPass<"hpk-map-to-workgroups", "Give each point of a forall a thread",

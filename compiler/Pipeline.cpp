@@ -36,6 +36,7 @@ static void addAlgorithms(OpPassManager &pm, const PipelineOptions &options) {
   pm.addPass(createResolveHazards());
   pm.addPass(createFuseSweeps({.preferLevels = !options.gpu}));
   pm.addPass(createCSEPass());
+  pm.addPass(createCountWork());
 }
 
 /// Leaves `host.kernel`s of loads and stores, for workgroups or for tiles.

@@ -34,7 +34,7 @@ bool hasDirectives(Operation *statement) {
 
 void inheritAnnotations(Operation *to, Operation *from) {
   for (NamedAttribute attribute : from->getDiscardableAttrs()) {
-    if (attribute.getName() == appliedNotes || attribute.getName() == declinedNotes)
+    if (llvm::is_contained({appliedNotes, declinedNotes, workNotes}, attribute.getName().strref()))
       append(to, attribute.getName(), cast<ArrayAttr>(attribute.getValue()).getValue());
     else
       to->setDiscardableAttr(attribute.getName(), attribute.getValue());

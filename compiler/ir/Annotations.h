@@ -15,6 +15,8 @@ constexpr StringLiteral timeTileDirective = "hpk.time_tile";
 
 /// Lists of sentences.
 constexpr StringLiteral appliedNotes = "hpk.applied", declinedNotes = "hpk.declined";
+/// A list with an entry from CountWork for each statement.
+constexpr StringLiteral workNotes = "hpk.work";
 
 /// Records a choice that was made for the statement `op`, or for each statement in it.
 void noteApplied(Operation *op, const Twine &what);

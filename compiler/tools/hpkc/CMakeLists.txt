@@ -1,8 +1,11 @@
+find_package(nlohmann_json REQUIRED)
+
 add_executable(hpkc
-  CheckCommand.cpp CompileCommand.cpp Describe.cpp FormatCommand.cpp MakeUp.cpp Prepare.cpp
-  RunCommand.cpp Source.cpp hpkc.cpp)
+  CheckCommand.cpp CompileCommand.cpp Describe.cpp ExplainCommand.cpp FormatCommand.cpp MakeUp.cpp
+  Prepare.cpp RunCommand.cpp Source.cpp Wording.cpp hpkc.cpp)
 target_link_libraries(hpkc PRIVATE
-  hpk_compiler hpk_dsl hpk_reference hpk_run hpk_runtime hpk_support hpk_target)
+  hpk_compiler hpk_dsl hpk_reference hpk_run hpk_runtime hpk_support hpk_target
+  nlohmann_json::nlohmann_json)
 set_property(SOURCE CompileCommand.cpp PROPERTY COMPILE_DEFINITIONS
   HPK_INCLUDE_DIR="${PROJECT_SOURCE_DIR}/runtime/include"
   HPK_LIBRARY_DIR="${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")

@@ -12,6 +12,7 @@ using Words = std::vector<std::string>;
 void compileCommand(const Words &words);
 void runCommand(const Words &words);
 void checkCommand(const Words &words);
+void explainCommand(const Words &words);
 void formatCommand(const Words &words);
 
 /// The names of the other commands, for suggestions.

@@ -23,6 +23,7 @@ constexpr const char *description =
 Commands, each with its own --help:
   hpkc run FILE.hpk ...       Run a kernel on .npy files
   hpkc check FILE.hpk ...     Run it beside the reference evaluator, and compare
+  hpkc explain FILE.hpk ...   Tell what the compiler made of it, and what that costs
   hpkc fmt FILE.hpk...        Lay out source in the standard way
   hpkc devices                List the devices of this machine)";
 
@@ -48,7 +49,7 @@ struct CompileRequest {
   run::Selection selection;
   /// Empty for standard output.
   std::string path;
-  std::string target = "gfx942", cpu;
+  std::string target, cpu;
   const Product *product = nullptr;
   bool cflags = false, libs = false;
 };
@@ -57,8 +58,7 @@ CompileRequest parse(const Words &words) {
   CompileRequest request;
   run::CommandLine commandLine("hpkc", "FILE.hpk [OPTION]...", description);
   commandLine.addOption("-o", "OUT", "The file to write; by default standard output", request.path);
-  commandLine.addOption("--target", "T", "cpu, an architecture, a device or a file; default gfx942",
-                        request.target);
+  addTargetOption(commandLine, request.target);
   commandLine.addOption("--emit", "KIND", run::join(allOf(&Product::name)) + "; by default as OUT",
                         [&](const std::string &text) {
                           request.product =
@@ -115,18 +115,6 @@ const Product &productOf(const CompileRequest &request) {
     return products.front();
   throw UsageError("cannot tell what to write to " + quote(request.path) + "; end it in one of " +
                    run::join(allOf(&Product::extension), " ") + ", or add `--emit`");
-}
-
-std::optional<Target> gpuOf(const std::string &target) {
-  if (target == "cpu")
-    return std::nullopt;
-  try {
-    return findTarget(target);
-  } catch (const Error &error) {
-    if (std::error_code ignored; fs::exists(target, ignored))
-      throw;
-    throw UsageError(error.what());
-  }
 }
 
 std::string manifestOf(const Checked &checked, const compiler::Options &options) {

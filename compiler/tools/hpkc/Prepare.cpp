@@ -9,6 +9,7 @@
 #include "runtime/run/Progress.h"
 
 #include <algorithm>
+#include <filesystem>
 
 namespace hpk::tool {
 namespace {
@@ -61,6 +62,24 @@ run::Kernel compile(const Checked &checked, run::Manifest manifest, const run::D
 void addCpuOption(run::CommandLine &commandLine, std::string &cpu) {
   commandLine.addOption("--cpu", "NAME", "The processor, such as x86-64-v3; by default this one",
                         cpu);
+}
+
+void addTargetOption(run::CommandLine &commandLine, std::string &target) {
+  target = "gfx942";
+  commandLine.addOption("--target", "T",
+                        "cpu, an architecture, a device or a file; default " + target, target);
+}
+
+std::optional<Target> gpuOf(const std::string &target) {
+  if (target == "cpu")
+    return std::nullopt;
+  try {
+    return findTarget(target);
+  } catch (const Error &error) {
+    if (std::error_code ignored; std::filesystem::exists(target, ignored))
+      throw;
+    throw run::UsageError(error.what());
+  }
 }
 
 run::Kernel prepare(const Checked &checked, const run::Device &device, const std::string &cpu) {

@@ -3,11 +3,17 @@
 
 #include "compiler/tools/hpkc/Source.h"
 #include "runtime/run/Run.h"
+#include "runtime/target/Target.h"
 
 namespace hpk::tool {
 
 /// Adds `--cpu`.
 void addCpuOption(run::CommandLine &commandLine, std::string &cpu);
+
+/// Adds `--target`, and sets `target` to the default.
+void addTargetOption(run::CommandLine &commandLine, std::string &target);
+/// The GPU that `--target` names, or none for `cpu`.
+std::optional<Target> gpuOf(const std::string &target);
 
 /// Compiles through the cache, unless the device is the reference evaluator. `checked` must outlive
 /// the result.

@@ -23,9 +23,9 @@ struct Command {
   /// Null if the name is only reserved.
   void (*execute)(const Words &);
 };
-const Command commands[] = {{"run", runCommand},    {"check", checkCommand},
-                            {"fmt", formatCommand}, {"devices", devicesCommand},
-                            {"explain", nullptr},   {"tune", nullptr}};
+const Command commands[] = {{"run", runCommand},         {"check", checkCommand},
+                            {"fmt", formatCommand},      {"devices", devicesCommand},
+                            {"explain", explainCommand}, {"tune", nullptr}};
 
 /// The options that every command takes may come before its name.
 size_t skipSharedOptions(const Words &words) {

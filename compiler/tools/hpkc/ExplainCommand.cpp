@@ -1,0 +1,39 @@
+// `hpkc explain`: tells what the compiler made of a kernel, and what that costs.
+#include "compiler/tools/hpkc/Commands.h"
+#include "compiler/tools/hpkc/Prepare.h"
+#include "compiler/tools/hpkc/Wording.h"
+#include "runtime/run/Messages.h"
+
+namespace hpk::tool {
+
+void explainCommand(const Words &words) {
+  run::CommandLine commandLine("hpkc explain", "FILE.hpk [OPTION]...",
+                               "Tells what was fused and tiled for each kernel, what was declined, "
+                               "and what\nthe kernel takes of memory, arithmetic and registers.");
+  std::string target, cpu;
+  run::Selection selection;
+  bool json = false;
+  addTargetOption(commandLine, target);
+  commandLine.addFlag("--json", "Print JSON instead of text", json);
+  commandLine.addOption("--workgroups", "LIST", "Not available yet", [](const std::string &) {
+    throw run::UsageError("ranking workgroups is not available yet");
+  });
+  addSelectionOptions(commandLine, selection);
+  addCpuOption(commandLine, cpu);
+  Words sources = commandLine.parse(words);
+  if (sources.empty())
+    throw run::UsageError("no program is given; see `hpkc explain --help`");
+  if (sources.size() > 1)
+    throw run::UsageError("`hpkc explain` takes one file, so " + run::quote(sources[1]) +
+                          " is unexpected; -D fixes a size");
+
+  compiler::Options options{gpuOf(target), cpu};
+  Checked checked = Source(sources.front()).check({selection.kernel, selection.defines});
+  run::printDiagnostics(checked.warnings);
+  compiler::Explanation explanation = explain(checked.program, options);
+  if (json && options.gpu && !explanation.whyUnknown.empty())
+    run::printNote(missingResources(explanation));
+  run::print(json ? toJson(explanation, options) : toText(explanation, options));
+}
+
+} // namespace hpk::tool
