@@ -26,7 +26,10 @@ Value modulo(Value a, Value b) {
 }
 
 Wide floorDivide(Wide a, Wide b) { return (a - modulo(a, b)) / b; }
-double floorDivide(double a, double b) { return std::floor(a / b); }
+double floorDivide(double a, double b) {
+  double whole = std::nearbyint((a - modulo(a, b)) / b);
+  return std::isfinite(whole) ? whole : std::floor(a / b);
+}
 
 template <typename Value>
 Value apply(Op op, Value a, Value b) {
