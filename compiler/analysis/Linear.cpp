@@ -13,8 +13,8 @@ Linear Linear::operator+(const Linear &other) const {
   Linear sum = *this;
   sum.constant += other.constant;
   for (auto [value, factor] : other.terms)
-    if ((sum.terms[value] += factor) == 0)
-      sum.terms.erase(value);
+    sum.terms[value] += factor;
+  sum.terms.remove_if([](const auto &term) { return term.second == 0; });
   return sum;
 }
 
