@@ -57,7 +57,16 @@ add_library(hpk_compiler STATIC
   explain/Resources.cpp
   explain/Streams.cpp
   explain/Variation.cpp
+  gpu/Footprint.cpp
+  gpu/Grid.cpp
   gpu/MapToWorkgroups.cpp
+  gpu/NarrowOffsets.cpp
+  gpu/OverlapTimeTiles.cpp
+  gpu/Plan.cpp
+  gpu/Step.cpp
+  gpu/Tile.cpp
+  gpu/TimeTile.cpp
+  gpu/Workgroup.cpp
   hip/CInterface.cpp
   hip/DeviceCode.cpp
   hip/EmbedKernels.cpp

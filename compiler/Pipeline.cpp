@@ -39,18 +39,36 @@ static void addAlgorithms(OpPassManager &pm, const PipelineOptions &options) {
   pm.addPass(createCountWork());
 }
 
+template <typename Options>
+static Options limitsOf(const Target &gpu) {
+  return {gpu.maxWorkgroupThreads,
+          llvm::to_vector(gpu.maxWorkgroups),
+          llvm::to_vector(gpu.maxWorkgroupShape),
+          gpu.ldsBytesPerWorkgroup,
+          gpu.ldsBytesPerUnit,
+          gpu.computeUnits};
+}
+
+static void addWorkgroups(OpPassManager &pm, const Target &gpu) {
+  auto timeTiles = limitsOf<OverlapTimeTilesOptions>(gpu);
+  timeTiles.gigabytesPerSecond = gpu.memoryGigabytesPerSecond;
+  pm.addPass(createOverlapTimeTiles(timeTiles));
+  pm.addPass(createMapToWorkgroups(limitsOf<MapToWorkgroupsOptions>(gpu)));
+}
+
 /// Leaves `host.kernel`s of loads and stores, for workgroups or for tiles.
 static void addKernels(OpPassManager &pm, const PipelineOptions &options) {
-  if (const std::optional<Target> &gpu = options.gpu)
-    pm.addPass(
-        createMapToWorkgroups({gpu->maxWorkgroupThreads, llvm::to_vector(gpu->maxWorkgroups)}));
-  else {
+  if (options.gpu) {
+    addWorkgroups(pm, *options.gpu);
+  } else {
     pm.addPass(createTileTime({options.cacheBytes}));
     pm.addPass(createMapToTiles({options.vectorBits, options.cacheBytes}));
   }
   pm.addPass(createExpandAccesses());
   addCleanup(pm);
-  if (!options.gpu) {
+  if (options.gpu) {
+    pm.addPass(createNarrowOffsets());
+  } else {
     pm.addPass(createExpandArithmetic());
     pm.addPass(createVectorize());
     addCleanup(pm);

@@ -7,16 +7,16 @@
 //
 // The last axis goes along x, so that a wave touches consecutive cells; the one before it along y;
 // and all others along z. A grid cannot be as large as an array can, so threads stride over an axis
-// unless it is known to fit.
-#include "compiler/analysis/Linear.h"
+// unless it is known to fit. Where the plan has more than one point a thread, or reuses cells,
+// whole workgroups stride from tile to tile instead.
 #include "compiler/dense/Mapping.h"
+#include "compiler/gpu/Grid.h"
+#include "compiler/gpu/Tile.h"
 #include "compiler/ir/Wave.h"
 
 #include "compiler/Passes.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
-
-#include <bit>
 
 namespace hpk::compiler {
 #define GEN_PASS_DEF_MAPTOWORKGROUPS
@@ -24,83 +24,61 @@ namespace hpk::compiler {
 
 namespace {
 
-constexpr int64_t preferredThreads = 256, preferredRow = 64;
-/// Divides every wave size, so that the same source runs on all GPUs.
-constexpr int64_t laneGroup = 32;
 /// Enough to fill a large GPU, and few enough for one workgroup to join their totals.
 constexpr int64_t maxReducingWorkgroups = 2048;
-/// What both vendors allow. AMD counts the threads along x in 32 bits.
-constexpr std::array<int64_t, 3> portableGrid = {((int64_t(1) << 32) - 1) / preferredThreads, 65535,
-                                                 65535};
+/// With this many for each compute unit, little of the GPU idles while the last ones finish.
+constexpr int64_t workgroupsPerUnit = 16;
 
 class WorkgroupMapping {
 public:
-  WorkgroupMapping(Launch &launch, int64_t maxThreads, ArrayRef<int64_t> maxWorkgroups)
-      : launch(launch), b(launch.b), begins(launch.forall.getBegins()),
-        ends(launch.forall.getEnds()), rank(begins.size()), indices(rank) {
-    chooseWorkgroup(std::min<int64_t>(preferredThreads, std::bit_floor(uint64_t(maxThreads))));
-    chooseGrid(maxWorkgroups);
-  }
+  WorkgroupMapping(Launch &launch, const Plan &plan, const GpuLimits &limits)
+      : launch(launch), plan(plan), limits(limits), b(launch.b), begins(launch.forall.getBegins()),
+        ends(launch.forall.getEnds()), rank(begins.size()), indices(rank),
+        budget(b(maxReducingWorkgroups)) {}
 
-  void build() {
-    launch.build(
-        grid, workgroup, [&] { buildAxis(std::min<int>(rank, 3) - 1); },
-        [&](ir::Combiner combiner, Value total, Launch::Store store) {
-          joinThreads(combiner, total, store);
-        });
-  }
+  void build() { plan.isPlain() ? buildPoints() : buildTiles(); }
 
 private:
-  /// The range that x, y or z runs over. z counts the points of all leading axes if there are many.
-  bool isFlattened(int dimension) const { return dimension == 2 && rank > 3; }
-  Index beginAlong(int dimension) {
-    return isFlattened(dimension) ? b(0) : b(begins[rank - 1 - dimension]);
-  }
   Index countOf(size_t axis) { return b(ends[axis]) - begins[axis]; }
 
-  void chooseWorkgroup(int64_t threads) {
-    auto covering = [&](size_t axis, int64_t most) -> int64_t {
-      int64_t trips = tripsOf(begins[axis], ends[axis]).value_or(most);
-      return std::bit_ceil(uint64_t(std::min(trips, most)));
-    };
-    int64_t rows = rank > 1 ? covering(rank - 2, threads) : 1;
-    workgroup[0] = covering(rank - 1, std::max(std::min(preferredRow, threads), threads / rows));
-    workgroup[1] = std::min(rows, threads / workgroup[0]);
-    workgroup[0] = std::max(workgroup[0], laneGroup / workgroup[1]);
-  }
-
-  void chooseGrid(ArrayRef<int64_t> maxWorkgroups) {
-    Index budget = b(launch.single ? 1 : maxReducingWorkgroups);
-    for (int dimension = 0; dimension < 3; ++dimension) {
-      if (size_t(dimension) >= rank) {
-        grid.push_back(b(1));
-        continue;
-      }
-      Index count = countOf(rank - 1 - dimension);
-      for (size_t axis = 0; isFlattened(dimension) && axis < rank - 3; ++axis)
-        count = count.max(0) * countOf(axis).max(0);
-      counts.push_back(count);
-
-      int64_t limit = portableGrid[dimension];
-      if (!maxWorkgroups.empty())
-        limit = std::min(limit, maxWorkgroups[dimension]);
-      Index needed = count.ceilDiv(workgroup[dimension]);
+  void addGridAxis(Index begin, Index end, int64_t stride) {
+    int dimension = int(axes.size());
+    Index count = end - begin;
+    Index groups = launch.single
+                       ? b(1)
+                       : count.ceilDiv(stride).min(limits.gridLimit(dimension, plan.workgroup));
+    if (launch.reduces()) {
       // An empty reduction still needs a workgroup, to give the identity.
-      if (launch.single)
-        grid.push_back(b(1));
-      else if (launch.reduces())
-        grid.push_back(needed.min(budget.min(limit)).max(1));
-      else
-        grid.push_back(needed.min(limit));
-      if (launch.reduces())
-        budget = budget / grid.back();
+      groups = groups.min(budget).max(1);
+      budget = budget / groups;
     }
+    axes.push_back({dimension, groups, begin, end, count, stride});
   }
 
-  Index threadId(int dimension) {
-    if (workgroup[dimension] == 1)
-      return b(0);
-    return b(gpu::ThreadIdOp::create(b, static_cast<gpu::Dimension>(dimension)).getResult());
+  void buildKernel(function_ref<void()> body) {
+    SmallVector<Index> grid(3, b(1));
+    for (const GridAxis &axis : axes)
+      grid[axis.dimension] = axis.groups;
+    launch.build(grid, plan.workgroup, body,
+                 [&](ir::Combiner combiner, Value total, Launch::Store store) {
+                   joinThreads(combiner, total, store);
+                 });
+  }
+
+  // A point for each thread
+
+  /// z counts the points of all leading axes if there are many.
+  bool isFlattened(int dimension) const { return dimension == 2 && rank > 3; }
+
+  void buildPoints() {
+    for (int dimension = 0; dimension < std::min<int>(rank, 3); ++dimension) {
+      size_t axis = rank - 1 - dimension;
+      Index end = isFlattened(dimension) ? countOf(axis) : b(ends[axis]);
+      for (size_t leading = 0; isFlattened(dimension) && leading < axis; ++leading)
+        end = end.max(0) * countOf(leading).max(0);
+      addGridAxis(isFlattened(dimension) ? b(0) : b(begins[axis]), end, plan.workgroup[dimension]);
+    }
+    buildKernel([&] { buildAxis(int(axes.size()) - 1); });
   }
 
   void buildAxis(int dimension) {
@@ -109,29 +87,14 @@ private:
       return;
     }
     size_t axis = rank - 1 - dimension;
-    auto buildInner = [&](Index index) {
+    StringRef name = isFlattened(dimension) ? "plane" : launch.indexName(axis);
+    axes[dimension].forEach(b, name, threadId(b, plan.workgroup, dimension), [&](Index index) {
       if (isFlattened(dimension))
         unflatten(index);
       else
         indices[axis] = index;
       buildAxis(dimension - 1);
-    };
-
-    auto which = static_cast<gpu::Dimension>(dimension);
-    int64_t threads = workgroup[dimension];
-    std::optional<int64_t> count = counts[dimension].constant();
-    std::optional<int64_t> groups = grid[dimension].constant();
-    Index group = groups == 1 ? b(0) : b(gpu::BlockIdOp::create(b, which).getResult());
-    Index first = group * threads + threadId(dimension) + beginAlong(dimension);
-    Index end = isFlattened(dimension) ? counts[dimension] : b(ends[axis]);
-    StringRef name = isFlattened(dimension) ? "plane" : launch.indexName(axis);
-    if (count && groups && *groups * threads >= *count) {
-      named(name, first);
-      return b.when(*groups * threads == *count ? b.boolean(true) : first < end,
-                    [&] { buildInner(first); });
-    }
-    Index stride = groups ? b(*groups) : b(gpu::GridDimOp::create(b, which).getResult());
-    b.loop(name, first, end, stride * threads, buildInner);
+    });
   }
 
   void unflatten(Index plane) {
@@ -142,23 +105,58 @@ private:
     }
   }
 
+  // A tile for each workgroup
+
+  Tiles cut(Index planes) {
+    Tiles tiles;
+    for (size_t axis = 0; axis < rank; ++axis) {
+      int dimension = int(rank - 1 - axis);
+      tiles.addAxis(launch.indexName(axis), b(begins[axis]), b(ends[axis]),
+                    dimension == plan.stream ? planes
+                                             : b(dimension < 3 ? plan.tile(dimension) : 1));
+    }
+    return tiles;
+  }
+
+  /// Walks are as long as they can be while they still keep every compute unit busy.
+  Index chooseWalk() {
+    if (plan.planes.size() == 1)
+      return b(plan.planes.low);
+    Index even = cut(b(1)).count(b) / (limits.computeUnits * workgroupsPerUnit);
+    return b(named("walk", even.max(plan.planes.low).min(plan.planes.high)));
+  }
+
+  void buildTiles() {
+    Index planes = chooseWalk();
+    Tiles tiles = cut(planes);
+    addGridAxis(b(0), tiles.count(b), 1);
+    buildKernel([&] {
+      tiles.forEach(b, axes[0], [&](ArrayRef<Value> origin) {
+        buildTile(b, launch.forall, plan, origin, planes);
+        if (!plan.stages.empty() && !axes[0].isCovered())
+          gpu::BarrierOp::create(b);
+      });
+    });
+  }
+
+  // Reductions
+
   /// A butterfly within each group of lanes, then the groups' totals through LDS.
   void joinThreads(ir::Combiner combiner, Value total, Launch::Store store) {
     Value running = b.variable("total", total);
-    for (int mask = laneGroup / 2; mask > 0; mask /= 2) {
-      Value other = wave::ShuffleXorOp::create(b, b.load(running), mask, laneGroup);
+    int lanes = int(plan.shufflingLanes());
+    for (int mask = lanes / 2; mask > 0; mask /= 2) {
+      Value other = wave::ShuffleXorOp::create(b, b.load(running), mask, lanes);
       b.store(b.combine(combiner, b.load(running), other), running);
     }
-    Index thread = b(named("thread", threadId(1) * workgroup[0] + threadId(0)));
-    int64_t groups = workgroup[0] * workgroup[1] / laneGroup;
+    Index thread = threadNumber(b, plan.workgroup);
+    int64_t groups = plan.threads() / lanes;
     if (groups == 1)
       return b.when(thread.equals(0), [&] { store(b.load(running)); });
 
-    auto lds = gpu::AddressSpaceAttr::get(b.getContext(), gpu::AddressSpace::Workgroup);
-    auto type = MemRefType::get(groups, total.getType(), MemRefLayoutAttrInterface(), lds);
-    Value totals = named("group_totals", memref::AllocaOp::create(b, type));
-    b.when((thread % laneGroup).equals(0),
-           [&] { b.store(b.load(running), totals, Value(thread / laneGroup)); });
+    Value totals = allocateLds(b, "group_totals", groups, total.getType());
+    b.when((thread % lanes).equals(0),
+           [&] { b.store(b.load(running), totals, Value(thread / lanes)); });
     gpu::BarrierOp::create(b);
     b.when(thread.equals(0), [&] {
       b.loop("group", 1, groups, 1, [&](Index group) {
@@ -170,21 +168,29 @@ private:
   }
 
   Launch &launch;
+  const Plan &plan;
+  const GpuLimits &limits;
   Builder &b;
   SmallVector<Value> begins, ends;
   size_t rank;
   SmallVector<Value> indices;
-  std::array<int64_t, 3> workgroup = {1, 1, 1};
-  SmallVector<Index> counts, grid;
+  /// The workgroups that a reduction may still have.
+  Index budget;
+  SmallVector<GridAxis> axes;
 };
 
 struct MapToWorkgroups : impl::MapToWorkgroupsBase<MapToWorkgroups> {
   using Base::Base;
 
   void runOnOperation() override {
-    SmallVector<int64_t> limits(maxWorkgroups.begin(), maxWorkgroups.end());
-    mapLaunches(getOperation(),
-                [&](Launch &launch) { WorkgroupMapping(launch, maxThreads, limits).build(); });
+    GpuLimits limits{maxThreads,           *maxWorkgroups,  *maxShape,
+                     ldsBytesPerWorkgroup, ldsBytesPerUnit, computeUnits};
+    mapLaunches(getOperation(), [&](Launch &launch) {
+      FailureOr<Plan> plan = choosePlan(launch.forall, limits);
+      if (failed(plan))
+        return signalPassFailure();
+      WorkgroupMapping(launch, *plan, limits).build();
+    });
     expandAccumulations(getOperation());
   }
 };

@@ -1,5 +1,6 @@
 #include "compiler/hip/Expression.h"
 
+#include "compiler/hip/Statements.h"
 #include "compiler/hip/Text.h"
 #include "compiler/ir/Host.h"
 #include "compiler/ir/Wave.h"
@@ -89,10 +90,13 @@ std::string ExpressionPrinter::printList(ValueRange values) {
                     ", ");
 }
 
-std::string ExpressionPrinter::printCell(Value memory, ValueRange indices) {
-  if (!indices.empty())
-    return print(memory).text + "[" + print(indices[0]).text + "]";
-  return (isa<BlockArgument>(memory) ? "*" : "") + print(memory).text;
+std::string ExpressionPrinter::printCell(Operation *access, Value memory, ValueRange indices) {
+  if (access->hasAttr(offset32Attribute))
+    return call("hpk::at32", {memory, indices[0]}).text;
+  std::string cell = print(memory).text;
+  for (Value index : indices)
+    cell += "[" + print(index).text + "]";
+  return indices.empty() && isa<BlockArgument>(memory) ? "*" + cell : cell;
 }
 
 Expression ExpressionPrinter::printNegation(Value condition) {
@@ -270,7 +274,7 @@ Expression ExpressionPrinter::printOp(Operation *op) {
         return call(("hpk::" + op->getName().stripDialect()).str(), op->getOperands());
       })
       .Case([&](memref::LoadOp load) {
-        std::string cell = printCell(load.getMemRef(), load.getIndices());
+        std::string cell = printCell(load, load.getMemRef(), load.getIndices());
         return Expression{cell, cell[0] == '*' ? Precedence::Prefix : Precedence::Primary};
       })
       .Case<gpu::ThreadIdOp>(coordinate("threadIdx"))

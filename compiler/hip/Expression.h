@@ -32,7 +32,7 @@ public:
   Expression printOp(Operation *op);
   std::string printList(ValueRange values);
   /// The cell that a load or a store means.
-  std::string printCell(Value memory, ValueRange indices);
+  std::string printCell(Operation *access, Value memory, ValueRange indices);
   Expression printNegation(Value condition);
 
   DenseMap<Value, std::string> variables;

@@ -144,6 +144,8 @@ private:
       expressions.variables[running] = name;
       expressions.variables[result] = name;
     }
+    if (auto unrolls = loop->getAttrOfType<BoolAttr>(unrollAttribute))
+      line(unrolls.getValue() ? "#pragma unroll" : "#pragma unroll 1");
     names.enter();
     std::string index = declare(loop.getInductionVar()), step = expression(loop.getStep());
     line(formatv("for (int64_t {0} = {1}; {0} < {2}; {3}) {{", index,
@@ -198,8 +200,10 @@ private:
   void print(memref::AllocaOp variable) {
     MemRefType type = variable.getType();
     std::string declaration = declaredType(type.getElementType()) + declare(variable);
-    if (type.getMemorySpace())
-      return line("__shared__ " + declaration + "[" + Twine(type.getNumElements()) + "];");
+    for (int64_t size : type.getShape())
+      declaration += "[" + std::to_string(size) + "]";
+    if (type.getRank() > 0)
+      return line((type.getMemorySpace() ? "__shared__ " : "") + declaration + ";");
     Operation *next = variable->getNextNode();
     while (!isStatement(next))
       next = next->getNextNode();
@@ -221,13 +225,14 @@ private:
   }
 
   void print(memref::StoreOp store) {
-    std::string cell = expressions.printCell(store.getMemRef(), store.getIndices());
+    std::string cell = expressions.printCell(store, store.getMemRef(), store.getIndices());
     assign(cell, store.getValue(), [&](Value old) { return expression(old) == cell; });
   }
 
   void print(memref::AtomicRMWOp addition) {
-    line("hpk::atomic_add(&" + expressions.printCell(addition.getMemref(), addition.getIndices()) +
-         ", " + expression(addition.getValue()) + ");");
+    line("hpk::atomic_add(&" +
+         expressions.printCell(addition, addition.getMemref(), addition.getIndices()) + ", " +
+         expression(addition.getValue()) + ");");
   }
 
   void print(gpu::BarrierOp) { line("__syncthreads();"); }

@@ -6,6 +6,11 @@
 
 namespace hpk::compiler {
 
+/// On a loop: whether the vendor's compiler must unroll it, or must not.
+constexpr StringLiteral unrollAttribute = "hip.unroll";
+/// On a load or a store: its offset in bytes fits 32 bits.
+constexpr StringLiteral offset32Attribute = "hip.offset32";
+
 inline bool isLiteral(Operation *op) { return isa<arith::ConstantOp, host::TextOp>(op); }
 
 /// Anything else is spelled out where its value is used.

@@ -4,6 +4,7 @@
 import os
 import shlex
 import shutil
+import sys
 from pathlib import Path
 
 import lit.formats
@@ -39,6 +40,7 @@ config.available_features.update(name for name, present in features.items() if p
 
 config.substitutions += [
     ("%examples", shlex.quote(str(root / "examples"))),
+    ("%python", shlex.quote(sys.executable)),
     ("%bitcode", shlex.quote(str(bitcode))),
     ("%amd", "gfx906 gfx908 gfx90a gfx942 gfx950 gfx1030 gfx1032 gfx1100 gfx1201"),
     # The file's program as IR, on its way into hpk-opt.

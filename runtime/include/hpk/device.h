@@ -306,23 +306,42 @@ HPK_ANYWHERE T floor_div(T a, T b) {
   return detail::quotient(a, b);
 }
 
-//===--- Boundary rules: where index i lands on an axis of n >= 1 cells
-//--------------------------===
+//===--- Addresses ------------------------------------------------------------------------------===
+
+/// `cells[i]`, for a cell that lies in the first 4 GiB.
+template <class T>
+HPK_ANYWHERE T &at32(T *cells, int64_t i) {
+  return *(T *)((const char *)cells + unsigned(i) * unsigned(sizeof(T)));
+}
+
+//===--- Boundary rules: where index i lands on an axis of n >= 1 cells -------------------------===
+
+namespace detail {
+/// floor_mod in a few instructions, for a case that is rare. A GPU has no 64-bit division, and the
+/// usual stand-in takes hundreds at every use.
+HPK_ANYWHERE int64_t wrap_far(int64_t i, int64_t n) {
+  int64_t rest = i < 0 ? ~i : i, multiple = n;
+  while (multiple <= rest >> 1)
+    multiple <<= 1;
+  for (; multiple >= n; multiple >>= 1)
+    rest -= rest >= multiple ? multiple : 0;
+  return i < 0 ? n - 1 - rest : rest;
+}
+} // namespace detail
 
 HPK_ANYWHERE bool inside(int64_t i, int64_t n) { return detail::Wrapping(i) < detail::Wrapping(n); }
 HPK_ANYWHERE int64_t clamp(int64_t i, int64_t n) { return i < 0 ? 0 : min(i, n - 1); }
 
-// A GPU has no 64-bit division, so these two divide only for an index more than an axis away.
 HPK_ANYWHERE int64_t periodic(int64_t i, int64_t n) {
   int64_t near = i < 0 ? i + n : i >= n ? i - n : i;
-  return __builtin_expect(inside(near, n), 1) ? near : floor_mod(i, n);
+  return __builtin_expect(inside(near, n), 1) ? near : detail::wrap_far(i, n);
 }
 HPK_ANYWHERE int64_t mirror(int64_t i, int64_t n) {
   int64_t period = 2 * (n - 1);
   int64_t near = i < n ? abs(i) : period - i;
   if (__builtin_expect(inside(near, n), 1))
     return near;
-  int64_t phase = floor_mod(i, max<int64_t>(period, 1));
+  int64_t phase = detail::wrap_far(i, max<int64_t>(period, 1));
   return phase < n ? phase : period - phase;
 }
 

@@ -1,0 +1,66 @@
+#include "compiler/gpu/Workgroup.h"
+
+#include "compiler/hip/Statements.h"
+
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "llvm/ADT/StringExtras.h"
+
+namespace hpk::compiler {
+
+int64_t GpuLimits::gridLimit(int dimension, const Shape &workgroup) const {
+  // What both vendors allow. AMD counts the threads along x in 32 bits.
+  int64_t portable =
+      dimension == 0 ? ((int64_t(1) << 32) - 1) / std::max<int64_t>(workgroup[0], 256) : 65535;
+  return maxWorkgroups.empty() ? portable : std::min(portable, maxWorkgroups[dimension]);
+}
+
+int64_t bytesOfValue(Type type) {
+  return type.isIndex() ? 8 : (type.getIntOrFloatBitWidth() + 7) / 8;
+}
+
+int64_t ldsBytesOf(ArrayRef<int64_t> shape, Type type) {
+  int64_t bytes = bytesOfValue(type);
+  for (int64_t size : shape)
+    bytes = std::min<int64_t>(bytes * size, INT32_MAX);
+  return int64_t(llvm::alignTo(bytes, 16));
+}
+
+std::string describe(ArrayRef<int64_t> shape) {
+  return llvm::join(llvm::map_to_vector(shape, [](int64_t n) { return std::to_string(n); }), " x ");
+}
+
+Index threadId(Builder &b, const Shape &workgroup, int dimension) {
+  if (workgroup[dimension] == 1)
+    return b(0);
+  return b(gpu::ThreadIdOp::create(b, static_cast<gpu::Dimension>(dimension)).getResult());
+}
+
+Index threadNumber(Builder &b, const Shape &workgroup) {
+  Index number = b(0);
+  for (int dimension : {2, 1, 0})
+    number = number * workgroup[dimension] + threadId(b, workgroup, dimension);
+  return b(named("thread", number));
+}
+
+Value allocateLds(Builder &b, const Twine &name, ArrayRef<int64_t> shape, Type type) {
+  auto lds = gpu::AddressSpaceAttr::get(b.getContext(), gpu::AddressSpace::Workgroup);
+  return named(name, memref::AllocaOp::create(
+                         b, MemRefType::get(shape, type, MemRefLayoutAttrInterface(), lds)));
+}
+
+Value allocateRegisters(Builder &b, const Twine &name, ArrayRef<int64_t> shape, Type type) {
+  return named(name, memref::AllocaOp::create(b, MemRefType::get(shape, type)));
+}
+
+void unrolled(Builder &b, StringRef name, int64_t trips, function_ref<void(Index)> body) {
+  if (trips == 1)
+    body(b(0));
+  else if (trips > 1)
+    b.loop(name, 0, trips, 1, body)->setAttr(unrollAttribute, b.getBoolAttr(true));
+}
+
+void rolled(Builder &b, StringRef name, int64_t trips, function_ref<void(Index)> body) {
+  b.loop(name, 0, trips, 1, body)->setAttr(unrollAttribute, b.getBoolAttr(false));
+}
+
+} // namespace hpk::compiler
