@@ -63,6 +63,7 @@ add_library(hpk_compiler STATIC
   gpu/NarrowOffsets.cpp
   gpu/OverlapTimeTiles.cpp
   gpu/Plan.cpp
+  gpu/Runs.cpp
   gpu/Step.cpp
   gpu/Tile.cpp
   gpu/TimeTile.cpp

@@ -145,7 +145,8 @@ static std::optional<Footprint> footprintOf(Access read, ir::ForallOp forall) {
     footprint.uses[0].offsets.push_back(subscript->offset);
   }
   // Each component of a grid has a footprint of its own. A table of weights is one whole.
-  if (llvm::any_of(footprint.axes, [](auto &axis) { return axis.dimension != Footprint::noDimension; }))
+  if (llvm::any_of(footprint.axes,
+                   [](auto &axis) { return axis.dimension != Footprint::noDimension; }))
     for (auto [axis, offset] : llvm::zip(footprint.axes, footprint.uses[0].offsets))
       if (axis.dimension == Footprint::noDimension && offset.size() == 1)
         axis.base.constant = std::exchange(offset, {}).low;

@@ -11,6 +11,7 @@
 // whole workgroups stride from tile to tile instead.
 #include "compiler/dense/Mapping.h"
 #include "compiler/gpu/Grid.h"
+#include "compiler/gpu/Runs.h"
 #include "compiler/gpu/Tile.h"
 #include "compiler/ir/Wave.h"
 
@@ -132,7 +133,8 @@ private:
     addGridAxis(b(0), tiles.count(b), 1);
     buildKernel([&] {
       tiles.forEach(b, axes[0], [&](ArrayRef<Value> origin) {
-        buildTile(b, launch.forall, plan, origin, planes);
+        auto buildCells = [&] { buildTile(b, launch.forall, plan, origin, planes); };
+        plan.hasRuns ? buildRuns(b, launch.forall, plan, origin, buildCells) : buildCells();
         if (!plan.stages.empty() && !axes[0].isCovered())
           gpu::BarrierOp::create(b);
       });

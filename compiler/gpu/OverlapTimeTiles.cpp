@@ -164,7 +164,8 @@ private:
         TimeTile tile{workgroup, maxCellsPerThread, depth, halos};
         while (tile.cellsPerThread > 0 && !fits(tile, ldsBytes))
           --tile.cellsPerThread;
-        // Of two that cost much the same, the shallower and smaller spreads better over a small grid.
+        // Of two that cost much the same, the shallower and smaller spreads better over a small
+        // grid.
         if (tile.cellsPerThread > 0 && (!best || cost.tiled(tile) < 0.95 * cost.tiled(*best)))
           best = tile;
       }

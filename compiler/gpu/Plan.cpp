@@ -3,6 +3,7 @@
 // barrier, so it is kept for arrays that have many.
 #include "compiler/gpu/Plan.h"
 
+#include "compiler/gpu/Runs.h"
 #include "compiler/ir/Annotations.h"
 
 #include "llvm/Support/FormatVariadic.h"
@@ -35,6 +36,7 @@ public:
     chooseStream();
     if (failed(chooseWorkgroup()) || failed(fitMemories()))
       return failure();
+    chooseRuns();
     explain();
     return plan;
   }
@@ -306,6 +308,13 @@ private:
     stage.footprint = rest;
   }
 
+  void chooseRuns() {
+    int64_t length = plan.isPlain() && !hasDirectives(forall) ? runLength(forall) : 1;
+    plan.hasRuns = length > 1 && trips(0).value_or(INT64_MAX) >= length * plan.workgroup[0];
+    if (plan.hasRuns)
+      plan.perThread[0] = length;
+  }
+
   void explain() {
     auto shape = [&](const Shape &sizes) {
       return describe(ArrayRef(sizes).take_front(dimensions));
@@ -313,6 +322,8 @@ private:
     noteApplied(forall, "workgroups of " + shape(plan.workgroup) + " threads");
     if (plan.outputs() > 1)
       noteApplied(forall, shape(plan.perThread) + " outputs a thread");
+    if (plan.hasRuns)
+      noteApplied(forall, "16-byte accesses, in rows that are aligned for them");
     if (plan.streams())
       noteApplied(forall, formatv("streams along {0}, up to {1} cells a thread", "xyz"[plan.stream],
                                   plan.planes.high));

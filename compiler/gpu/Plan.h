@@ -29,6 +29,8 @@ struct Plan {
   Reach planes;
   SmallVector<Window, 0> windows;
   SmallVector<Stage, 0> stages;
+  /// Whether a thread's outputs are instead neighbours, and move in one access, where a row allows.
+  bool hasRuns = false;
 
   bool streams() const { return stream != Footprint::noDimension; }
   int64_t threads() const { return llvm::product_of(workgroup); }

@@ -16,6 +16,7 @@
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/IR/IRMapping.h"
+#include "mlir/IR/TypeUtilities.h"
 
 namespace hpk::compiler {
 
@@ -89,8 +90,10 @@ private:
           named("t" + axisName(axis), threadId(b, tile.workgroup, int(rank - 1 - axis))));
     for (auto &[array, field] : step.fields) {
       Type type = typeOf(array).getValueType();
+      // There are no atomics on `index`.
       if (field.isShared)
-        lds[array] = allocateLds(b, nameOf(array) + "_tile", tile.ldsShape(step, array), type);
+        lds[array] = allocateLds(b, nameOf(array) + "_tile", tile.ldsShape(step, array),
+                                 type.isIndex() ? b.getI64Type() : type);
       registers[array] = allocateRegisters(b, nameOf(array) + "_own", tile.cellsPerThread, type);
     }
   }
@@ -135,6 +138,13 @@ private:
     for (auto [index, padding] : llvm::zip(position, step.padding(field)))
       index = b(index) + padding.below;
     return position;
+  }
+
+  Value loadLds(Value field, const SmallVector<Value> &position) {
+    return b.convert(b.load(lds[field], inLds(field, position)), typeOf(field).getValueType());
+  }
+  Value forLds(Value field, Value value) {
+    return b.convert(value, getElementTypeOrSelf(lds[field]));
   }
 
   void loadFields() {
@@ -193,7 +203,7 @@ private:
           if (Value fill = edges[axis].fill)
             value = b.select(isInside(cell.index[axis], ir::extentsOf(field)[axis]), value,
                              scalars.lookupOrDefault(fill));
-        b.store(value, lds[field], inLds(field, cell.position));
+        b.store(forLds(field, value), lds[field], inLds(field, cell.position));
       }
     });
     gpu::BarrierOp::create(b);
@@ -339,7 +349,7 @@ private:
       Index distance = offset.size() > 1 ? b(read.index(axis)) - cell.index[axis] : b(offset.low);
       position.push_back(b(cell.position[axis]) + distance);
     }
-    return b.load(lds[read.array()], inLds(read.array(), position));
+    return loadLds(read.array(), position);
   }
 
   // Sources and receivers: every workgroup looks at all their points.
@@ -391,7 +401,8 @@ private:
       for (Operation &op : source.body())
         b.clone(op, copies);
       replaceTouches(source, copies, [&](const Touch &, Access write) {
-        Value value = write.asWrite().getValue(), memory = lds[write.array()];
+        Value value = forLds(write.array(), write.asWrite().getValue()),
+              memory = lds[write.array()];
         auto kind = isa<FloatType>(value.getType()) ? arith::AtomicRMWKind::addf
                                                     : arith::AtomicRMWKind::addi;
         return checked(write, [&] {
@@ -408,7 +419,7 @@ private:
     gpu::BarrierOp::create(b);
     forEachCell([&](const Cell &cell) {
       for (Value field : llvm::make_first_range(source.shared))
-        setOwn(field, cell, b.load(lds[field], inLds(field, cell.position)));
+        setOwn(field, cell, loadLds(field, cell.position));
     });
   }
 
@@ -433,7 +444,7 @@ private:
             SmallVector<Value> position;
             for (unsigned axis = 0; axis < rank; ++axis)
               position.push_back(b(read.index(axis)) - start(axis));
-            return b.load(lds[read.array()], inLds(read.array(), position));
+            return loadLds(read.array(), position);
           };
           return checked(read, [&] { return filled(read, load); });
         });

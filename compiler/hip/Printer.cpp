@@ -6,6 +6,7 @@
 #include "compiler/hip/Statements.h"
 #include "compiler/hip/Text.h"
 #include "compiler/ir/Host.h"
+#include "compiler/ir/Wave.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "llvm/ADT/StringExtras.h"
@@ -29,7 +30,8 @@ public:
     auto parameters = llvm::map_to_vector(function.getArguments(), [&](Value argument) {
       std::string type = declaredType(argument.getType());
       if (isa<MemRefType>(argument.getType())) {
-        bool isRead = llvm::all_of(argument.getUsers(), llvm::IsaPred<memref::LoadOp>);
+        bool isRead = llvm::all_of(argument.getUsers(),
+                                   llvm::IsaPred<memref::LoadOp, wave::AlignedOp, wave::LoadRunOp>);
         type = (isRead ? "const " : "") + type + "__restrict__ ";
       }
       return type + declare(argument);

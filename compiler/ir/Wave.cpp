@@ -1,6 +1,8 @@
 // Verifiers of the wave dialect.
 #include "compiler/ir/Wave.h"
 
+#include "mlir/IR/TypeUtilities.h"
+
 using namespace mlir;
 using namespace hpk::wave;
 
