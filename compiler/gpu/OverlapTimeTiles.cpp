@@ -97,25 +97,34 @@ private:
   double arithmetic = 0, ldsAccesses = 0, plainBytes = 0, bytesInEachStep = 0;
 };
 
+LogicalResult decline(Operation *loop, const Twine &why) {
+  if (auto asked = loop->getAttrOfType<IntegerAttr>(timeTileDirective); asked && asked.getInt() > 1)
+    return refuse(loop, "`@time_tile` cannot be honoured: " + why);
+  noteDeclined(loop, "temporal blocking: " + why);
+  return success();
+}
+
 class LoopTiler {
 public:
   LoopTiler(scf::ForOp loop, const GpuLimits &limits, double opsPerByte)
       : loop(loop), step(loop), limits(limits), opsPerByte(opsPerByte),
         asked(loop->getAttrOfType<IntegerAttr>(timeTileDirective)) {}
 
-  void run() {
+  LogicalResult run() {
+    if (mostSteps(asked ? asked.getInt() : maxChosenDepth) < 2)
+      return success();
     if (std::string why = findObstacle(); !why.empty())
-      return noteDeclined(loop, "temporal blocking: " + why);
+      return decline(loop, why);
     CostModel cost(step, opsPerByte);
     std::optional<TimeTile> tile =
         asked ? deepest(cost) : cheapest(cost, 2, mostSteps(maxChosenDepth));
     if (!tile)
-      return noteDeclined(loop, "temporal blocking: the halo of two steps would fill a tile");
+      return decline(loop, "no tile that fits the chip has room for the halo of two steps");
     if (double gain = cost.plain() / cost.tiled(*tile); !asked && gain < requiredGain)
-      return noteDeclined(loop, formatv("temporal blocking: with its halos it is modelled at "
-                                        "{0:f2} times the speed",
-                                        gain));
+      return decline(loop,
+                     formatv("with its halos it is modelled at {0:f2} times the speed", gain));
     rewrite(*tile);
+    return success();
   }
 
 private:
@@ -124,8 +133,6 @@ private:
   }
 
   std::string findObstacle() {
-    if (mostSteps(asked ? asked.getInt() : maxChosenDepth) < 2)
-      return "there is only one step at a time";
     if (!step.obstacle.empty() || asked)
       return step.obstacle;
     if (llvm::any_of(llvm::make_first_range(step.statements), hasDirectives))
@@ -262,19 +269,19 @@ struct OverlapTimeTiles : impl::OverlapTimeTilesBase<OverlapTimeTiles> {
     GpuLimits limits{maxThreads,           *maxWorkgroups,  *maxShape,
                      ldsBytesPerWorkgroup, ldsBytesPerUnit, computeUnits};
     double opsPerByte = gigaOpsPerUnit * computeUnits / gigabytesPerSecond;
-    SmallVector<scf::ForOp> loops;
+    llvm::SetVector<Operation *> loops;
     getOperation().walk([&](ir::ForallOp forall) {
-      auto loop = dyn_cast<scf::ForOp>(forall->getParentOp());
-      if (loop && !ir::launchAround(loop) && !llvm::is_contained(loops, loop))
-        loops.push_back(loop);
+      for (Operation *op = forall->getParentOp(); op; op = op->getParentOp())
+        if (isa<scf::ForOp, scf::WhileOp>(op) &&
+            (op == forall->getParentOp() || op->hasAttr(timeTileDirective)))
+          loops.insert(op);
     });
-    getOperation().walk([](scf::WhileOp loop) {
-      if (loop->hasAttr(timeTileDirective))
-        noteDeclined(loop,
-                     "temporal blocking: the host must decide after each step whether to go on");
-    });
-    for (scf::ForOp loop : loops)
-      LoopTiler(loop, limits, opsPerByte).run();
+    for (Operation *loop : loops) {
+      auto counted = dyn_cast<scf::ForOp>(loop);
+      if (failed(counted ? LoopTiler(counted, limits, opsPerByte).run()
+                         : decline(loop, "the host decides after each step whether to go on")))
+        return signalPassFailure();
+    }
   }
 };
 
