@@ -26,7 +26,9 @@ namespace {
 
 using llvm::formatv;
 
-constexpr int64_t maxChosenDepth = 12, maxCellsPerThread = 16;
+constexpr int64_t maxChosenDepth = 12;
+/// With 16, NVIDIA's assembler spills to keep two workgroups on a unit.
+constexpr int64_t maxCellsPerThread = 12;
 /// The model is rough, so it must promise a clear gain.
 constexpr double requiredGain = 1.25;
 /// 64 lanes at 1.5 GHz, with a fused multiply-add as two. LDS serves a quarter of that.
