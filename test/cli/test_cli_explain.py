@@ -72,6 +72,43 @@ def test_a_cell_costs_what_a_count_by_hand_gives(sh, case):
     assert (work["bytes_per_cell"], work["operations_per_cell"]) == (size, operations)
 
 
+def test_a_sweep_is_counted_for_each_level(sh):
+    sh.program("kernel k(inout u: f32[N, M, K]) { for k in 1..K { u[i, j, k] += u[i, j, k-1]; } }")
+    for sizes in ["", "-D K=100"]:
+        (kernel,) = explain(sh, f"--target gfx928 {sizes}")["kernels"]
+        (work,) = kernel["statements"]
+        assert (work["bytes_per_cell"], work["operations_per_cell"]) == (8, 1)
+
+
+def test_a_fused_temporary_moves_no_bytes(sh):
+    sh.program(f"kernel k({V}) {{ var t: f32[N]; t[i] = u[i] * 3; v[i] = t[i] + 1; }}")
+    (kernel,) = explain(sh, "--target cpu")["kernels"]
+    (work,) = kernel["statements"]
+    assert (work["bytes_per_cell"], work["operations_per_cell"]) == (8, 2)
+    assert any("`t`" in sentence for sentence in kernel["applied"])
+    assert kernel["applied"][0] in sh("hpkc explain k.hpk --target cpu").stdout
+
+
+def test_what_was_declined_is_told(sh):
+    sh.program(f"kernel k({V}, out w: f32[N]) {{ v[i] = u[i]; w[i] = v[N-1-i]; }}")
+    _, second = explain(sh, "--target cpu")["kernels"]
+    assert any("`v`" in sentence for sentence in second["declined"])
+    assert second["declined"][0] in sh("hpkc explain k.hpk --target cpu").stdout
+
+
+def test_a_kernel_tiled_in_time_lists_each_statement(sh):
+    sh.program("""kernel k(inout e: f32[N, M] boundary zero, inout h: f64[N, M] boundary zero) {
+  repeat 50 {
+    h[y, x] += f64(e[y+1, x] - e[y, x]);
+    e[y, x] += f32(h[y, x] - h[y-1, x]);
+  }
+}""")
+    (kernel,) = explain(sh, "--target cpu")["kernels"]
+    costs = {work["source"]: work["bytes_per_cell"] for work in kernel["statements"]}
+    assert kernel["algorithm"] == "stencil"
+    assert costs == {"k.hpk:3:5": 20, "k.hpk:4:5": 16}
+
+
 def test_sequential_work_has_no_cells(sh):
     sh.program("kernel k(inout u: f32[N]) { for i in 1..N { u[i] += u[i-1]; } }")
     (kernel,) = explain(sh, "--target gfx928")["kernels"]
@@ -136,14 +173,17 @@ needs_cuda = pytest.mark.skipif(
 @needs_cuda
 @pytest.mark.parametrize("target", ["sm_80", "sm_86", "sm_90"])
 def test_nvidia_figures_are_those_of_ptxas(sh, target):
-    sh.program(MIXED)
+    # CUDA's sine takes scratch memory.
+    sh.program(MIXED.replace("a[i]", "f32(sin(f64(a[i])))"))
     sh(f"hpkc k.hpk --emit asm --target {target} -o k.ptx")
     command = [CUDA / "bin/ptxas", "-v", f"-arch={target}", "k.ptx"]
     log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
-    stated = {part.split("'")[0]: part for part in log.split("entry function '")[1:]}
+    # The figures of the functions that a kernel calls follow its own.
+    stated = dict(re.findall(r"entry function '(\w+)'(.*?Used [^\n]*)", log, re.DOTALL))
     report = explain(sh, f"--target {target}")
     assert report["compiler"] == "NVRTC"
     assert "waves_per_simd" in report["modelled"]
+    assert any(kernel["scratch_bytes"] for kernel in report["kernels"])
     assert {kernel["name"] for kernel in report["kernels"]} == set(stated)
     for kernel in report["kernels"]:
         figures = {
