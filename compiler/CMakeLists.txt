@@ -31,11 +31,13 @@ hpk_tablegen(Passes.td Passes.h.inc -gen-pass-decls -name Hpk)
 
 add_library(hpk_compiler STATIC
   ${generated}
-  Compile.cpp
-  Pipeline.cpp
   analysis/Access.cpp
   analysis/Facts.cpp
   analysis/Linear.cpp
+  c/CInterface.cpp
+  c/Names.cpp
+  c/Text.cpp
+  Compile.cpp
   cpu/ExpandArithmetic.cpp
   cpu/Interior.cpp
   cpu/MapToTiles.cpp
@@ -68,14 +70,11 @@ add_library(hpk_compiler STATIC
   gpu/Tile.cpp
   gpu/TimeTile.cpp
   gpu/Workgroup.cpp
-  hip/CInterface.cpp
   hip/DeviceCode.cpp
   hip/EmbedKernels.cpp
   hip/Expression.cpp
-  hip/Names.cpp
   hip/PrepareForPrinting.cpp
   hip/Printer.cpp
-  hip/Text.cpp
   host/LowerToRuntime.cpp
   host/ScheduleHost.cpp
   import/Expressions.cpp
@@ -90,10 +89,12 @@ add_library(hpk_compiler STATIC
   machine/LowerLaunches.cpp
   machine/MachineCode.cpp
   machine/Processor.cpp
+  Pipeline.cpp
   stencil/FuseProducers.cpp
   stencil/FuseSiblings.cpp
   stencil/FuseSweeps.cpp
   stencil/LoopBody.cpp
+  stencil/ShareReads.cpp
   stencil/TimeLoop.cpp)
 target_link_libraries(hpk_compiler PRIVATE MLIR LLVM hpk_dsl hpk_gpu hpk_runtime hpk_support hpk_target)
 

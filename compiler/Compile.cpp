@@ -1,9 +1,9 @@
 #include "compiler/Compile.h"
 
 #include "compiler/Pipeline.h"
+#include "compiler/c/CInterface.h"
 #include "compiler/explain/Kernels.h"
 #include "compiler/explain/Resources.h"
-#include "compiler/hip/CInterface.h"
 #include "compiler/hip/DeviceCode.h"
 #include "compiler/hip/Printer.h"
 #include "compiler/import/Import.h"

@@ -1,4 +1,4 @@
-// Every pass, in the order of the pipeline. Each one's source file shows what it does to the IR.
+// Every pass, by folder. Each one's source file shows what it does to the IR.
 
 include "mlir/Pass/PassBase.td"
 
@@ -32,6 +32,7 @@ def ExpandAccesses : HpkPass<"hpk-expand-accesses",
 
 def FuseProducers : HpkPass<"hpk-fuse-producers",
   "Compute a temporary array's cells where they are read">;
+def ShareReads : HpkPass<"hpk-share-reads", "Read each cell once in a forall">;
 def FuseSiblings : HpkPass<"hpk-fuse-siblings", "Join neighbouring statements over one box">;
 def FuseSweeps : HpkPass<"hpk-fuse-sweeps", "Make a loop over levels one launch over columns"> {
   let options = [Option<"preferLevels", "prefer-levels", "bool", "false",

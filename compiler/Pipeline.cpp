@@ -31,6 +31,8 @@ static void addAlgorithms(OpPassManager &pm, const PipelineOptions &options) {
   pm.addPass(createCheckBounds());
   pm.addPass(createFuseProducers());
   addCleanup(pm);
+  pm.addPass(createShareReads());
+  addCleanup(pm);
   pm.addPass(createDropDeadZeros());
   pm.addPass(createFuseSiblings());
   pm.addPass(createResolveHazards());

@@ -78,9 +78,8 @@ public:
         loop->hasAttr(timeTileDirective) ? deepest : steps.ceilDiv(steps.ceilDiv(deepest));
     chooseBlocks();
 
-    Index passes = (b(loop.getUpperBound()) - first).ceilDiv(depth);
-    b.loop("pass", 0, passes, 1, [&](Index pass) {
-      firstStep = first + pass * depth;
+    b.loop("first_step", first, loop.getUpperBound(), depth, [&](Index step) {
+      firstStep = step;
       stepCount = (b(loop.getUpperBound()) - firstStep).min(depth);
       buildPhases(0, threads);
       b.loop("step", 0, stepCount, 1, [&](Index) {

@@ -5,12 +5,10 @@
 
 namespace hpk::compiler {
 
-static int64_t knob(const char *name, int64_t otherwise) {
-  const char *text = getenv(name);
-  return text ? atoll(text) : otherwise;
-}
-
 constexpr int64_t cellsPerLine = 16;
+/// Deeper than this, memory is no longer the limit, and the slices in flight outgrow the shared
+/// cache.
+constexpr int64_t maxDepth = 16, maxLag = 32;
 
 static size_t sweptAxes(const Stage &stage) {
   return llvm::count_if(stage.anchors, [](const Anchor &anchor) { return !!anchor.index; });
@@ -53,7 +51,7 @@ TimeTiles::TimeTiles(const TimeLoop &time, int64_t cacheBytes)
   scf::ForOp loop = time.loop;
   auto directive = loop->getAttrOfType<IntegerAttr>(timeTileDirective);
   int64_t reach = std::max<int64_t>(time.lagsAlong(0).perStep, 1);
-  depth = directive ? directive.getInt() : knob("KT", std::clamp<int64_t>(32 / reach, 2, 16));
+  depth = directive ? directive.getInt() : std::clamp<int64_t>(maxLag / reach, 2, maxDepth);
   if (!main)
     obstacle = "no statement in it sweeps a grid";
   else if (!directive && allBytes && *allBytes <= 2 * cacheBytes)
@@ -67,17 +65,22 @@ TimeTiles::TimeTiles(const TimeLoop &time, int64_t cacheBytes)
 }
 
 SmallVector<Index> TimeTiles::blockSizes(Builder &b, Index points) const {
-  // A block's cells should stay in a core's own cache from one step to the next.
-  int64_t cells = std::max<int64_t>(cacheBytes / 2 / cellBytes, 1024);
+  // A block should stay in a core's own cache from one step to the next. But rows shorter than a
+  // few pages defeat the prefetcher, and that costs more than a trip to the shared cache.
+  constexpr int64_t shortestRow = 2048, cellsPerPoint = 16;
+  int64_t cells = cacheBytes / 2 / cellBytes;
+  auto wholeLines = [](Index count) {
+    return count.max(shortestRow).ceilDiv(cellsPerLine) * cellsPerLine;
+  };
   if (time.rank == 1)
-    return {(points * 16).max(cells).ceilDiv(cellsPerLine) * cellsPerLine};
+    return {wholeLines((points * cellsPerPoint).max(cells))};
 
   Access grid = main->touches.front().access;
   Index row = b(hoist(b, grid.extent(grid.rank() - 1), time.loop)).max(1);
-  Index across = b(knob("KB1", time.rank == 2 ? 2048 : 16));
-  Index along = b(knob("KB0", 4));
+  int64_t slices = time.rank == 2 ? 8 : 4;
+  Index across = time.rank == 2 ? wholeLines(b(cells / slices)) : (b(cells / slices) / row).max(16);
   Index slice = time.rank == 2 ? row.min(across) : row * across;
-  return {along.max(points * 16 / slice), across};
+  return {(points * cellsPerPoint / slice).max(slices), across};
 }
 
 } // namespace hpk::compiler

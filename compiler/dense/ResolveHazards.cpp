@@ -10,6 +10,7 @@
 // Additions that may meet in one cell become atomic, in a wider copy if the cells are narrow.
 #include "compiler/analysis/Access.h"
 #include "compiler/analysis/Facts.h"
+#include "compiler/ir/Annotations.h"
 
 #include "compiler/Passes.h"
 
@@ -191,6 +192,8 @@ private:
   }
 
   void readFromCopy() {
+    noteApplied(forall, "`" + nameOf(array) +
+                            "` is copied first, since the statement reads cells that it writes");
     Value before = declareLike("_before", type().getElement());
     ir::CopyOp::create(b, before, array);
     for (Access read : reads)

@@ -1,7 +1,7 @@
 #include "compiler/hip/Expression.h"
 
+#include "compiler/c/Text.h"
 #include "compiler/hip/Statements.h"
-#include "compiler/hip/Text.h"
 #include "compiler/ir/Host.h"
 #include "compiler/ir/Wave.h"
 

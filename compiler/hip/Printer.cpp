@@ -1,10 +1,10 @@
 // Spells functions and statements. It reads the IR and changes nothing.
 #include "compiler/hip/Printer.h"
 
+#include "compiler/c/Names.h"
+#include "compiler/c/Text.h"
 #include "compiler/hip/Expression.h"
-#include "compiler/hip/Names.h"
 #include "compiler/hip/Statements.h"
-#include "compiler/hip/Text.h"
 #include "compiler/ir/Host.h"
 #include "compiler/ir/Wave.h"
 

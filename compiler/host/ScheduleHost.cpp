@@ -7,7 +7,7 @@
 //
 // A buffer is released after its last use. The function gains a queue and returns a status.
 // Afterwards the same schedule serves every device, whether it is printed or compiled.
-#include "compiler/hip/CInterface.h"
+#include "compiler/c/CInterface.h"
 #include "compiler/ir/Annotations.h"
 
 #include "compiler/Passes.h"

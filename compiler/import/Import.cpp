@@ -1,7 +1,7 @@
 // Builds the IR of a kernel's parameters and statements.
 #include "compiler/import/Import.h"
 
-#include "compiler/hip/CInterface.h"
+#include "compiler/c/CInterface.h"
 #include "compiler/import/Expressions.h"
 #include "compiler/ir/Annotations.h"
 #include "compiler/ir/Host.h"

@@ -3,6 +3,7 @@
 
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "mlir/IR/DialectImplementation.h"
+#include "mlir/IR/PatternMatch.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
@@ -54,6 +55,22 @@ void HpkDialect::initialize() {
 Operation *HpkDialect::materializeConstant(OpBuilder &builder, Attribute value, Type type,
                                            Location loc) {
   return arith::ConstantOp::materialize(builder, value, type, loc);
+}
+
+/// Makes `i - 1` into `i + -1`. Then equal offsets look alike to CSE, and they combine by
+/// upstream's pattern for sums, which keeps the promise of no overflow where its patterns for
+/// differences do not.
+static LogicalResult addNegatedConstant(arith::SubIOp op, PatternRewriter &rewriter) {
+  std::optional<int64_t> constant = getConstantIntValue(op.getRhs());
+  if (!op.getType().isIndex() || !constant || *constant == llvm::minIntN(64))
+    return failure();
+  Value negated = arith::ConstantIndexOp::create(rewriter, op.getLoc(), -*constant);
+  rewriter.replaceOpWithNewOp<arith::AddIOp>(op, op.getLhs(), negated, op.getOverflowFlags());
+  return success();
+}
+
+void HpkDialect::getCanonicalizationPatterns(RewritePatternSet &patterns) const {
+  patterns.add(addNegatedConstant, /*benefit=*/100);
 }
 
 Type ArrayType::getValueType() const {

@@ -12,12 +12,13 @@ def Hpk_Dialect : Dialect {
   let cppNamespace = "::hpk::ir";
   let summary = "Arrays and parallel statements";
   let description = [{
-    HPK's i64 is `index`. Scalars that change live in rank-0 memrefs. Every loop has step 1.
+    HPK's i64 is `index`. Scalars that change live in rank-0 memrefs. Imported loops have step 1.
     A value's name in the source is its `NameLoc`.
   }];
   let dependentDialects = ["::mlir::arith::ArithDialect"];
   let useDefaultTypePrinterParser = 1;
   let hasConstantMaterializer = 1;
+  let hasCanonicalizer = 1;
 }
 
 class Hpk_Op<string mnemonic, list<Trait> traits = []> : Op<Hpk_Dialect, mnemonic, traits>;

@@ -39,6 +39,15 @@ std::optional<Column> columnOf(Access access) {
   return column;
 }
 
+/// A time loop does not. It stays with the host, which reports its progress and can block it.
+bool walksAnAxis(scf::ForOp loop) {
+  return llvm::any_of(Access::under(loop), [&](Access access) {
+    return access.asWrite() && llvm::any_of(access.asWrite().getIndices(), [&](Value index) {
+             return linearize(index).terms.contains(loop.getInductionVar());
+           });
+  });
+}
+
 bool hasIndependentColumns(scf::ForOp loop, ArrayRef<Operation *> statements) {
   auto isWholeArrayOp = [](Operation *op) {
     return isa<ir::DeclareOp, ir::ZeroOp, ir::CopyOp, ir::SwapOp, ir::SerialOp>(op)
@@ -112,7 +121,7 @@ struct FuseSweeps : impl::FuseSweepsBase<FuseSweeps> {
     });
     for (scf::ForOp loop : loops) {
       SmallVector<Operation *> statements = statementsUnder(loop);
-      if (!hasIndependentColumns(loop, statements))
+      if (!walksAnAxis(loop) || !hasIndependentColumns(loop, statements))
         continue;
       if (preferLevels && hasContiguousLevels(statements))
         noteDeclined(loop,

@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import select
 import signal
 import subprocess
 import sys
@@ -182,6 +183,7 @@ def test_progress_shows_on_a_terminal(sh):
     try:
         shown = b""
         while b"left" not in shown:
+            assert select.select([terminal], [], [], 60)[0], "nothing was shown"
             shown += os.read(terminal, 1000)
         assert b" of 1000000000000" in shown
     finally:

@@ -28,7 +28,9 @@ config.environment.update(
     PATH=path, CUDA_PATH=str(cuda), ROCM_PATH=str(rocm), HPK_CACHE_DIR=str(build / "test" / "cache")
 )
 
-bitcode = next((b for b in (rocm / "amdgcn/bitcode", rocm / "lib/amdgcn/bitcode") if b.is_dir()), None)
+bitcode = next(
+    (b for b in (rocm / "amdgcn/bitcode", rocm / "lib/amdgcn/bitcode") if b.is_dir()), None
+)
 features = {
     "hip-5": Path("/usr/include/hip/hip_runtime.h").exists(),
     "hiprtc-6": any(rocm.glob("lib/libhiprtc.so.6*")),

@@ -1,6 +1,6 @@
-#include "compiler/hip/CInterface.h"
+#include "compiler/c/CInterface.h"
 
-#include "compiler/hip/Text.h"
+#include "compiler/c/Text.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"

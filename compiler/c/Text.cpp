@@ -1,4 +1,4 @@
-#include "compiler/hip/Text.h"
+#include "compiler/c/Text.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"

@@ -1,7 +1,7 @@
 // The C function that a kernel becomes, and its header.
 #pragma once
 
-#include "compiler/hip/Names.h"
+#include "compiler/c/Names.h"
 #include "dsl/Program.h"
 
 namespace hpk::compiler {

@@ -1,4 +1,4 @@
-#include "compiler/hip/Names.h"
+#include "compiler/c/Names.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Regex.h"
