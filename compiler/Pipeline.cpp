@@ -22,6 +22,8 @@ static void addCleanup(OpPassManager &pm) {
 
 /// Leaves `hpk.forall`s whose points are independent, and `hpk.serial`s.
 static void addAlgorithms(OpPassManager &pm, const PipelineOptions &options) {
+  // Expanded `fn`s repeat themselves, and the canonicalizer is slow on thousands of copies.
+  pm.addPass(createCSEPass());
   addCleanup(pm);
   pm.addPass(createExposeReductions());
   pm.addPass(createGroupSerialWork());
