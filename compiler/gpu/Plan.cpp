@@ -205,9 +205,11 @@ private:
       if (askedStages || staged.empty()) {
         if (bytes <= limits.ldsBytesPerWorkgroup)
           return success();
-        return refuse(forall, formatv("the directives need {0} bytes of LDS, but the target allows "
-                                      "{1}; use a smaller `@workgroup` or `@per_thread`",
-                                      bytes, limits.ldsBytesPerWorkgroup));
+        return refuse(
+            forall,
+            formatv("the directives need {0} bytes of LDS, but the target allows "
+                    "{1}; use a smaller `@workgroup` or `@per_thread`, or `@stage` fewer arrays",
+                    bytes, limits.ldsBytesPerWorkgroup));
       }
       if (bytes <= limits.preferredLdsBytes())
         return success();
