@@ -29,8 +29,9 @@ def test_agrees_with_the_reference(on, seed, back_end):
             return run.expect(program, inputs, expected, generator.tolerance)
         except RunError as error:
             # A directive may be refused by name. The program must then run without its kind.
-            refused = re.search(r"error: .*?(@\w+)", str(error))
-            if not refused or refused[1] not in program:
+            message = "".join(re.findall(r"error: .*", str(error)))
+            refused = [name for name in re.findall(r"@\w+", message) if name in program]
+            if not refused:
                 raise
-            print(f"{error}\nAgain without {refused[1]}:")
-            program = re.sub(rf" *{refused[1]}\(.*\)\n", "", program)
+            print(f"{error}\nAgain without {refused[0]}:")
+            program = re.sub(rf" *{refused[0]}\(.*\)\n", "", program)
