@@ -33,8 +33,7 @@ bool setsWholeArray(Access access) {
   for (unsigned axis = 0; axis < access.rank(); ++axis) {
     std::optional<LoopRange> range = rangeOf(access.index(axis));
     if (!range || range->loop != forall || !seen.insert(access.index(axis)).second ||
-        getConstantIntValue(range->begin) != 0 ||
-        (linearize(range->end) - linearize(access.extent(axis))).asConstant() != 0)
+        getConstantIntValue(range->begin) != 0 || !isSameIndex(range->end, access.extent(axis)))
       return false;
   }
   return true;

@@ -67,6 +67,10 @@ static Linear linearize(Value index, Arithmetic arithmetic, int depth) {
 
 Linear linearize(Value index, Arithmetic arithmetic) { return linearize(index, arithmetic, 0); }
 
+std::optional<int64_t> distanceBetween(Value from, Value to) {
+  return (linearize(to) - linearize(from)).asConstant();
+}
+
 std::optional<LoopRange> rangeOf(Value index) {
   auto argument = dyn_cast<BlockArgument>(index);
   if (!argument)
@@ -81,7 +85,7 @@ std::optional<LoopRange> rangeOf(Value index) {
 }
 
 std::optional<int64_t> tripsOf(Value begin, Value end) {
-  std::optional<int64_t> difference = (linearize(end) - linearize(begin)).asConstant();
+  std::optional<int64_t> difference = distanceBetween(begin, end);
   return difference ? std::max<int64_t>(*difference, 0) : difference;
 }
 

@@ -28,6 +28,10 @@ enum class Arithmetic : uint8_t {
 /// Whatever is not a sum or a multiple becomes a term of its own.
 Linear linearize(Value index, Arithmetic arithmetic = Arithmetic::Wrapping);
 
+/// `to - from`, if that is a constant.
+std::optional<int64_t> distanceBetween(Value from, Value to);
+inline bool isSameIndex(Value a, Value b) { return distanceBetween(a, b) == 0; }
+
 /// The index of `loop` lies in begin..end.
 struct LoopRange {
   Operation *loop;

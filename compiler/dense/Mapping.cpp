@@ -18,11 +18,11 @@ Launch::Launch(ir::ForallOp forall, bool single) : forall(forall), single(single
   });
 }
 
-SmallVector<Operation *> Launch::cloneBody(ValueRange indices) {
+void Launch::cloneBody(ValueRange indices) {
   IRMapping mapping;
   mapping.map(forall.getBody()->getArguments(), indices);
-  return llvm::map_to_vector(*forall.getBody(),
-                             [&](Operation &op) { return b.clone(op, mapping); });
+  for (Operation &op : *forall.getBody())
+    b.clone(op, mapping);
 }
 
 void Launch::build(ArrayRef<Index> grid, ArrayRef<int64_t> workgroup, function_ref<void()> body,

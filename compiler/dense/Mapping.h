@@ -22,8 +22,8 @@ public:
              Finish finish);
 
   bool reduces() const { return !reductions.empty(); }
-  /// Copies the forall's body to the builder, and returns the copies.
-  SmallVector<Operation *> cloneBody(ValueRange indices);
+  /// Copies the forall's body to the builder.
+  void cloneBody(ValueRange indices);
   StringRef indexName(size_t axis) { return nameOf(forall.getBody()->getArgument(axis)); }
 
   ir::ForallOp forall;

@@ -5,8 +5,8 @@
 //   }                                       hpk.swap %u, %next
 //
 // One that leaves out a frame of cells carries those over, and one that writes less reads from a
-// copy instead. One that is proved
-// never to read what it has written, as in `u[i] += 1` or a red-black sweep, stays in place.
+// copy instead. One that is proved never to read what it has written, as in `u[i] += 1` or a
+// red-black sweep, stays in place.
 // Additions that may meet in one cell become atomic, in a wider copy if the cells are narrow.
 #include "compiler/analysis/Access.h"
 #include "compiler/analysis/Facts.h"
@@ -147,7 +147,7 @@ private:
   bool leavesOnlyAFrame() {
     static constexpr int64_t maxFrame = 16;
     auto isThin = [](Value from, Value to) {
-      std::optional<int64_t> gap = (linearize(to) - linearize(from)).asConstant();
+      std::optional<int64_t> gap = distanceBetween(from, to);
       return gap >= 0 && gap <= maxFrame;
     };
     ValueRange point = forall.getBody()->getArguments();

@@ -4,10 +4,6 @@ namespace hpk::compiler {
 
 using Kind = Statement::Kind;
 
-static bool areEqual(Value lhs, Value rhs) {
-  return (linearize(lhs) - linearize(rhs)).asConstant() == 0;
-}
-
 static unsigned rankOf(Value array) { return cast<ir::ArrayType>(array.getType()).getRank(); }
 
 Step::Step(scf::ForOp loop) : loop(loop) {
@@ -196,7 +192,7 @@ bool Step::isStencil(Statement &statement) {
     for (unsigned axis = 0; axis < rank; ++axis)
       for (Access write : writes)
         if (access.folds(axis) &&
-            (write.rank() != rank || !areEqual(access.extent(axis), write.extent(axis))))
+            (write.rank() != rank || !isSameIndex(access.extent(axis), write.extent(axis))))
           return false;
     stencil.touches.push_back(*touch);
   }
@@ -220,7 +216,7 @@ bool Step::findPeriods() {
           periods[axis] = touch.access.extent(axis);
   for (auto &[array, field] : fields)
     for (auto [period, extent] : llvm::zip(periods, ir::extentsOf(array)))
-      if (field.evolves && period && !areEqual(period, extent))
+      if (field.evolves && period && !isSameIndex(period, extent))
         return decline("the arrays differ in the extent of a periodic axis");
   return true;
 }
@@ -293,8 +289,7 @@ bool Step::isReceiver(Statement &statement) const {
     Operation *outermost = receiver.body().findAncestorOpInBlock(*anchor.op);
     Statement::Touch touch{access};
     for (unsigned axis = 0; axis < rank; ++axis) {
-      std::optional<int64_t> distance =
-          (linearize(access.index(axis)) - linearize(anchor.index(axis))).asConstant();
+      std::optional<int64_t> distance = distanceBetween(anchor.index(axis), access.index(axis));
       if (!distance || access.folds(axis) || !isDefinedOutside(anchor.index(axis), outermost))
         return false;
       touch.offsets.push_back({*distance, *distance});

@@ -27,8 +27,6 @@ namespace {
 /// Beyond these, a kernel runs out of registers, or of the streams that a prefetcher follows.
 constexpr size_t maxArrays = 12, maxAccesses = 96;
 
-bool isSame(Value a, Value b) { return (linearize(a) - linearize(b)).asConstant() == 0; }
-
 /// For each axis, which index of the forall and what offset; nothing unless each point has a cell
 /// of its own.
 using Cell = SmallVector<std::pair<unsigned, int64_t>>;
@@ -79,7 +77,7 @@ public:
   /// If it does, `first` holds both.
   bool fuseIfItPays() {
     if (first.getBegins().size() != second.getBegins().size() ||
-        !llvm::equal(first->getOperands(), second->getOperands(), isSame) || !shareAnArray())
+        !llvm::equal(first->getOperands(), second->getOperands(), isSameIndex) || !shareAnArray())
       return false;
     std::string obstacle = findObstacle();
     std::string other = "the statement at " + positionOf(first.getLoc());

@@ -61,9 +61,7 @@ bool hasIndependentColumns(scf::ForOp loop, ArrayRef<Operation *> statements) {
   llvm::SetVector<Value> changed = changedArrays(loop);
   DenseMap<Value, Column> columns;
   for (Operation *statement : statements) {
-    auto isSameBound = [&](Value a, Value b) {
-      return isInvariant(a, loop) && (linearize(a) - linearize(b)).asConstant() == 0;
-    };
+    auto isSameBound = [&](Value a, Value b) { return isInvariant(a, loop) && isSameIndex(a, b); };
     if (hasDirectives(statement) ||
         !llvm::equal(statement->getOperands(), statements[0]->getOperands(), isSameBound))
       return false;

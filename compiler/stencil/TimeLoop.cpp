@@ -151,7 +151,6 @@ bool TimeLoop::anchor(Stage &stage, unsigned axis) {
 /// A folded index lands no further from the anchor than it aimed, but on either side.
 bool TimeLoop::allowForFolding(Stage &stage, unsigned axis) {
   Anchor &anchor = stage.anchors[axis];
-  auto isSame = [](Value a, Value b) { return (linearize(a) - linearize(b)).asConstant() == 0; };
   auto axisOf = [&](const Stage::Touch &touch) { return touch.access.rank() - rank + axis; };
   auto giveUp = [&](const Stage::Touch &touch) {
     return decline(placeOf(stage.op) + " reads `" + touch.access.label() +
@@ -165,7 +164,7 @@ bool TimeLoop::allowForFolding(Stage &stage, unsigned axis) {
     Value extent = touch.access.extent(axisOf(touch));
     int64_t distance = std::abs(touch.reach[axis].first);
     if (folding == ir::Folding::Periodic) {
-      if (periods[axis] && !isSame(periods[axis], extent))
+      if (periods[axis] && !isSameIndex(periods[axis], extent))
         return giveUp(touch);
       periods[axis] = extent;
     }
@@ -191,7 +190,7 @@ bool TimeLoop::allowForFolding(Stage &stage, unsigned axis) {
   for (Stage::Touch &touch : stage.touches)
     if (anchor.folding &&
         (static_cast<ir::Folding>(touch.access.rule(axisOf(touch))) != anchor.folding ||
-         !isSame(touch.access.extent(axisOf(touch)), anchor.extent)))
+         !isSameIndex(touch.access.extent(axisOf(touch)), anchor.extent)))
       return giveUp(touch);
   return true;
 }
