@@ -75,6 +75,7 @@ add_library(hpk_compiler STATIC
   hip/Expression.cpp
   hip/PrepareForPrinting.cpp
   hip/Printer.cpp
+  hip/VectorExpressions.cpp
   host/LowerToRuntime.cpp
   host/ScheduleHost.cpp
   import/Expressions.cpp

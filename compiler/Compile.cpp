@@ -165,6 +165,7 @@ Jit::Jit(const dsl::Program &program, const Options &options, const std::string 
       buildIdOf(reinterpret_cast<const void *>(&llvm::sys::getHostCPUName)),
       processor.identity(),
       passesFor(options, processor),
+      options.gpu ? fingerprint(*options.gpu) : "",
       identity};
   for (const auto &file : program.files)
     key.insert(key.end(), {file->path, file->text});

@@ -9,6 +9,8 @@
 
 #include "compiler/Passes.h"
 
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
 namespace hpk::compiler {
 #define GEN_PASS_DEF_NARROWOFFSETS
 #include "Passes.h.inc"
@@ -28,7 +30,8 @@ struct NarrowOffsets : impl::NarrowOffsetsBase<NarrowOffsets> {
       if (!isSmall(cells.getArray()))
         return;
       for (Operation *user : cells->getUsers())
-        if (isa<memref::LoadOp, memref::StoreOp>(user) && user->getParentOfType<host::KernelOp>())
+        if (isa<memref::LoadOp, memref::StoreOp, vector::LoadOp, vector::StoreOp>(user) &&
+            user->getParentOfType<host::KernelOp>())
           user->setAttr(offset32Attribute, UnitAttr::get(user->getContext()));
     });
   }

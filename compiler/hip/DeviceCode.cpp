@@ -29,8 +29,7 @@ static std::string compileForAmd(const std::string &kernels, const Target &targe
                                      "; emit `hip` and build it with the vendor's own compiler");
   ScratchFolder scratch;
   fs::path source = scratch.path() / "kernels.hip", output = scratch.path() / "kernels.out";
-  fs::create_directory(scratch.path() / "hpk");
-  writeFileAtomically(scratch.path() / "hpk/device.h", deviceHeader());
+  writeHeaders(deviceHeaders(), scratch.path());
   writeFileAtomically(source, kernels);
 
   auto compile = [&](const std::string &libraries) {

@@ -18,7 +18,10 @@
 
 namespace hpk::compiler {
 
-static std::string scalarType(Type type) {
+std::string valueType(Type type) {
+  if (auto vector = dyn_cast<VectorType>(type))
+    return llvm::formatv("hpk::vec<{0}, {1}>", valueType(vector.getElementType()),
+                         vector.getNumElements());
   if (isa<FloatType>(type))
     return type.isF64()   ? "double"
            : type.isF32() ? "float"
@@ -34,8 +37,8 @@ std::string declaredType(Type type) {
       .Case([](host::CallType) { return "hpk_call *"; })
       .Case([](host::BufferType) { return "hpk_array *"; })
       .Case([](host::FaultType) { return "hpk_fault *"; })
-      .Case([](MemRefType memory) { return scalarType(memory.getElementType()) + " *"; })
-      .Default([](Type scalar) { return scalarType(scalar) + " "; });
+      .Case([](MemRefType memory) { return valueType(memory.getElementType()) + " *"; })
+      .Default([](Type value) { return valueType(value) + " "; });
 }
 
 // Literals
@@ -53,15 +56,17 @@ static Expression floatLiteral(double value, Type type) {
     return {(type.isF16() ? "hpk::to_f16(" : "hpk::to_bf16(") +
             floatLiteral(value, Float32Type::get(type.getContext())).text + ")"};
   if (std::isnan(value))
-    return {"hpk::nan<" + scalarType(type) + ">()"};
+    return {"hpk::nan<" + valueType(type) + ">()"};
   if (std::signbit(value))
     return {"-" + floatLiteral(-value, type).text, Precedence::Prefix};
   if (std::isinf(value))
-    return {"hpk::infinity<" + scalarType(type) + ">()"};
+    return {"hpk::infinity<" + valueType(type) + ">()"};
   return {type.isF64() ? digitsOf(value) : digitsOf(static_cast<float>(value)) + "f"};
 }
 
 Expression literal(Attribute value) {
+  if (auto elements = dyn_cast<DenseElementsAttr>(value))
+    return vectorLiteral(elements);
   if (auto real = dyn_cast<FloatAttr>(value))
     return floatLiteral(real.getValueAsDouble(), real.getType());
   auto integer = cast<IntegerAttr>(value);
@@ -114,13 +119,15 @@ static Expression join(const Expression &lhs, StringRef symbol, const Expression
     left = right = Precedence::Sum;
   if (precedence == Precedence::And)
     right = precedence;
+  if (precedence == Precedence::Bits)
+    left = right = Precedence::Prefix;
   return {lhs.within(left) + " " + symbol.str() + " " + rhs.within(right), precedence};
 }
 
 Expression ExpressionPrinter::infix(Value lhs, StringRef symbol, Value rhs, Precedence precedence) {
   Expression left = print(lhs), right = print(rhs);
   if (!left.hasExactType && !right.hasExactType)
-    left = {scalarType(lhs.getType()) + "(" + left.text + ")"};
+    left = {valueType(lhs.getType()) + "(" + left.text + ")"};
   // x + -1 reads better as x - 1.
   if (symbol == "+" && right.precedence == Precedence::Prefix && right.text[0] == '-')
     return join(left, "-", {right.text.substr(1)}, precedence);
@@ -138,7 +145,7 @@ Expression ExpressionPrinter::callTemplate(StringRef function, Operation *op) {
   // `long` and `long long` differ to a template, and a literal can bring either into a sum.
   if (Type type = op->getResult(0).getType();
       type.isIndex() || !lhs.hasExactType || !rhs.hasExactType)
-    name += "<" + scalarType(type) + ">";
+    name += "<" + valueType(type) + ">";
   return {name + "(" + lhs.text + ", " + rhs.text + ")"};
 }
 
@@ -149,7 +156,7 @@ Expression ExpressionPrinter::choice(Value condition, Value ifTrue, Value ifFals
     return infix(condition, "||", ifFalse, Precedence::Or);
   Expression then = print(ifTrue), otherwise = print(ifFalse);
   return {print(condition).within(Precedence::Or) + " ? " + then.within(Precedence::Or) + " : " +
-              otherwise.text,
+              otherwise.within(Precedence::Choice),
           Precedence::Choice, then.hasExactType || otherwise.hasExactType};
 }
 
@@ -194,18 +201,39 @@ Expression ExpressionPrinter::printComparison(Operation *op) {
 Expression ExpressionPrinter::printConversion(Operation *op) {
   Value operand = op->getOperand(0);
   Type from = operand.getType(), to = op->getResult(0).getType();
-  if (scalarType(from) == scalarType(to))
+  if (valueType(from) == valueType(to))
     return print(operand);
+  if (auto vector = dyn_cast<VectorType>(to))
+    return call("hpk::convert<" + valueType(vector.getElementType()) + ">", operand);
   if (to.isF16() || to.isBF16())
     return call(to.isF16() ? "hpk::to_f16" : "hpk::to_bf16", operand);
   if (from.isF16() || from.isBF16()) {
     Expression wide = call("hpk::to_f32", operand);
     return to.isF32() ? wide : Expression{"double(" + wide.text + ")"};
   }
-  return call(scalarType(to), operand);
+  return call(valueType(to), operand);
+}
+
+/// On booleans these are logic. Other integers must not be negative, nor shifted out of range.
+Expression ExpressionPrinter::printBitOperation(Operation *op) {
+  Value lhs = op->getOperand(0), rhs = op->getOperand(1);
+  bool both = isa<arith::AndIOp>(op), either = isa<arith::OrIOp>(op);
+  if (!lhs.getType().isInteger(1)) {
+    StringRef other = isa<arith::XOrIOp>(op) ? "^" : isa<arith::ShLIOp>(op) ? "<<" : ">>";
+    Expression left = print(lhs);
+    if (!left.hasExactType)
+      left = {valueType(lhs.getType()) + "(" + left.text + ")"};
+    return join(left, both ? "&" : either ? "|" : other, print(rhs), Precedence::Bits);
+  }
+  if (both || either)
+    return infix(lhs, both ? "&&" : "||", rhs, both ? Precedence::And : Precedence::Or);
+  return matchPattern(rhs, m_One()) ? printNegation(lhs)
+                                    : infix(lhs, "!=", rhs, Precedence::Equality);
 }
 
 Expression ExpressionPrinter::printOp(Operation *op) {
+  if (std::optional<Expression> vector = printVectorOp(op))
+    return *vector;
   auto binary = [&](StringRef symbol, Precedence precedence) {
     return [=, this](Operation *) {
       return infix(op->getOperand(0), symbol, op->getOperand(1), precedence);
@@ -233,13 +261,8 @@ Expression ExpressionPrinter::printOp(Operation *op) {
       .Case<arith::MulFOp>(binary("*", Precedence::Product))
       .Case<arith::DivFOp, arith::DivSIOp>(binary("/", Precedence::Product))
       .Case<arith::RemSIOp>(binary("%", Precedence::Product))
-      .Case<arith::AndIOp>(binary("&&", Precedence::And))
-      .Case<arith::OrIOp>(binary("||", Precedence::Or))
-      .Case([&](arith::XOrIOp flip) {
-        return matchPattern(flip.getRhs(), m_One())
-                   ? printNegation(flip.getLhs())
-                   : infix(flip.getLhs(), "!=", flip.getRhs(), Precedence::Equality);
-      })
+      .Case<arith::AndIOp, arith::OrIOp, arith::XOrIOp, arith::ShLIOp, arith::ShRSIOp,
+            arith::ShRUIOp>([&](Operation *) { return printBitOperation(op); })
       .Case([&](arith::NegFOp negation) {
         return Expression{"-" + print(negation.getOperand()).within(Precedence::Primary),
                           Precedence::Prefix};
@@ -264,7 +287,7 @@ Expression ExpressionPrinter::printOp(Operation *op) {
         return call(("hpk::" + stringifyEnum(fold.getRule())).str(), op->getOperands());
       })
       .Case([&](ir::SaturateOp cast) {
-        return call("hpk::saturate<" + scalarType(cast.getType()) + ">", cast.getOperand());
+        return call("hpk::saturate<" + valueType(cast.getType()) + ">", cast.getOperand());
       })
       .Case<math::AbsFOp>(helper("hpk::abs"))
       .Case<math::PowFOp>(helper("hpk::pow"))
@@ -285,6 +308,12 @@ Expression ExpressionPrinter::printOp(Operation *op) {
                                         print(shuffle.getValue()).text, shuffle.getMask(),
                                         shuffle.getWidth())};
       })
+      .Case([&](wave::UniformOp shared) {
+        Expression narrow = call("hpk::uniform", shared.getValue());
+        return shared.getType().isIndex() ? Expression{"int64_t(" + narrow.text + ")"} : narrow;
+      })
+      .Case<wave::ScheduleFenceOp>(helper("hpk::schedule_fence"))
+      .Case<wave::LdsBarrierOp>(helper("hpk::lds_barrier"))
       .Case([&](wave::AlignedOp test) {
         return Expression{llvm::formatv("hpk::aligned<{0}>(&{1})", test.getLength(),
                                         printCell(test, test.getCells(), test.getFirst()))};

@@ -5,8 +5,20 @@
 
 namespace hpk::compiler {
 
-/// C's, from the loosest to the tightest.
-enum class Precedence : uint8_t { Choice, Or, And, Equality, Order, Sum, Product, Prefix, Primary };
+/// C's, from the loosest to the tightest. But few remember where `^` and `<<` rank, so they always
+/// get parentheses.
+enum class Precedence : uint8_t {
+  Bits,
+  Choice,
+  Or,
+  And,
+  Equality,
+  Order,
+  Sum,
+  Product,
+  Prefix,
+  Primary
+};
 
 struct Expression {
   std::string text;
@@ -20,9 +32,12 @@ struct Expression {
   }
 };
 
-/// The C++ type of a scalar or a handle. A pointer's ends in a star, and any other in a space.
+/// The C++ type of a scalar or a vector.
+std::string valueType(Type type);
+/// The same, or that of a handle. A pointer's ends in a star, and any other in a space.
 std::string declaredType(Type type);
 Expression literal(Attribute value);
+Expression vectorLiteral(DenseElementsAttr elements);
 
 class ExpressionPrinter {
 public:
@@ -45,6 +60,9 @@ private:
   Expression printIntegerArithmetic(Operation *op);
   Expression printComparison(Operation *op);
   Expression printConversion(Operation *op);
+  Expression printBitOperation(Operation *op);
+  /// Nothing for an op that scalars have too.
+  std::optional<Expression> printVectorOp(Operation *op);
 };
 
 } // namespace hpk::compiler

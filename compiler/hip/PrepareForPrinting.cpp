@@ -12,6 +12,7 @@
 #include "compiler/Passes.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/IRMapping.h"
 
 namespace hpk::compiler {
@@ -29,9 +30,21 @@ Operation *inlinedOp(Value value) {
   return op && !isLiteral(op) && nameOf(value).empty() ? op : nullptr;
 }
 
+/// An element of a vector costs as little to repeat.
 bool isIndexArithmetic(Operation *op) {
   return isa<arith::AddIOp, arith::SubIOp, arith::MulIOp, arith::IndexCastOp, arith::CmpIOp,
-             arith::AndIOp, ir::InsideOp, gpu::ThreadIdOp, gpu::BlockIdOp, gpu::GridDimOp>(op);
+             arith::AndIOp, ir::InsideOp, gpu::ThreadIdOp, gpu::BlockIdOp, gpu::GridDimOp,
+             vector::ExtractOp>(op);
+}
+
+/// The canonicalizer takes a vector apart in one op of many results, which C++ cannot spell.
+void splitIntoExtracts(vector::ToElementsOp elements) {
+  Builder b(elements);
+  for (OpResult element : elements->getResults())
+    if (!element.use_empty())
+      element.replaceAllUsesWith(
+          vector::ExtractOp::create(b, elements.getSource(), int64_t(element.getResultNumber())));
+  elements.erase();
 }
 
 void nameIt(Value value) {
@@ -39,6 +52,8 @@ void nameIt(Value value) {
   Type type = value.getType();
   if (load)
     named(nameOf(load.getMemRef()) + (load.getIndices().empty() ? "_now" : "_here"), value);
+  else if (auto run = value.getDefiningOp<vector::LoadOp>())
+    named(nameOf(run.getBase()) + "_run", value);
   else if (isa_and_nonnull<ir::FoldOp>(value.getDefiningOp()))
     named("folded", value);
   else
@@ -125,6 +140,7 @@ void nameStatements(Block &block, DenseMap<Operation *, int> &sizes) {
 struct PrepareForPrinting : impl::PrepareForPrintingBase<PrepareForPrinting> {
   void runOnOperation() override {
     for (auto function : getOperation().getOps<func::FuncOp>()) {
+      function.walk(splitIntoExtracts);
       function.walk([](Block *block) { llvm::for_each(block->getArguments(), nameIt); });
       function.walk([](Operation *op) {
         if (isa<memref::AllocaOp, memref::GetGlobalOp, host::ListOp>(op))

@@ -9,6 +9,7 @@
 #include "compiler/ir/Wave.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/TypeSwitch.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -30,8 +31,9 @@ public:
     auto parameters = llvm::map_to_vector(function.getArguments(), [&](Value argument) {
       std::string type = declaredType(argument.getType());
       if (isa<MemRefType>(argument.getType())) {
-        bool isRead = llvm::all_of(argument.getUsers(),
-                                   llvm::IsaPred<memref::LoadOp, wave::AlignedOp, wave::LoadRunOp>);
+        bool isRead = llvm::all_of(
+            argument.getUsers(),
+            llvm::IsaPred<memref::LoadOp, vector::LoadOp, wave::AlignedOp, wave::LoadRunOp>);
         type = (isRead ? "const " : "") + type + "__restrict__ ";
       }
       return type + declare(argument);
@@ -79,8 +81,7 @@ private:
   void printStatements(Block &block, ValueRange results) {
     for (Operation &op : block) {
       if (isa<scf::YieldOp>(op)) {
-        for (auto [result, value] : llvm::zip(results, op.getOperands()))
-          assign(expression(result), value, [&, old = result](Value v) { return v == old; });
+        printYield(results, op.getOperands());
       } else if (isStatement(&op) && !merged.contains(&op)) {
         TypeSwitch<Operation *>(&op)
             .Case<scf::IfOp, scf::ForOp, scf::WhileOp, scf::ConditionOp, memref::AllocaOp,
@@ -89,6 +90,38 @@ private:
                 [&](auto known) { print(known); })
             .Default([&](Operation *other) { printPlain(other); });
       }
+    }
+  }
+
+  bool mentions(Value value, const llvm::StringSet<> &variables) {
+    if (auto name = expressions.variables.find(value); name != expressions.variables.end())
+      return variables.contains(name->second);
+    auto search = [&](Operation *op) {
+      bool found =
+          llvm::any_of(op->getOperands(), [&](Value in) { return mentions(in, variables); });
+      return found ? WalkResult::interrupt() : WalkResult::advance();
+    };
+    return value.getDefiningOp()->walk(search).wasInterrupted();
+  }
+
+  /// The results change all at once, so a value that reads an earlier one is computed beforehand.
+  void printYield(ValueRange results, ValueRange values) {
+    llvm::StringSet<> changed;
+    SmallVector<std::string> copies;
+    for (auto [result, value] : llvm::zip(results, values)) {
+      std::string &copy = copies.emplace_back();
+      if (mentions(value, changed)) {
+        copy = names.declare("next_" + expression(result));
+        line("const " + declaredType(value.getType()) + copy + " = " + expression(value) + ";");
+      }
+      if (value != result)
+        changed.insert(expression(result));
+    }
+    for (auto [result, value, copy] : llvm::zip(results, values, copies)) {
+      if (copy.empty())
+        assign(expression(result), value, [&, old = result](Value v) { return v == old; });
+      else
+        line(expression(result) + " = " + copy + ";");
     }
   }
 
@@ -204,8 +237,11 @@ private:
     std::string declaration = declaredType(type.getElementType()) + declare(variable);
     for (int64_t size : type.getShape())
       declaration += "[" + std::to_string(size) + "]";
+    bool holdsVectors =
+        llvm::any_of(variable->getUsers(), llvm::IsaPred<vector::LoadOp, vector::StoreOp>);
     if (type.getRank() > 0)
-      return line((type.getMemorySpace() ? "__shared__ " : "") + declaration + ";");
+      return line(Twine(holdsVectors ? "alignas(16) " : "") +
+                  (type.getMemorySpace() ? "__shared__ " : "") + declaration + ";");
     Operation *next = variable->getNextNode();
     while (!isStatement(next))
       next = next->getNextNode();

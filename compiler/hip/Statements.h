@@ -4,6 +4,8 @@
 #include "compiler/ir/Builder.h"
 #include "compiler/ir/Host.h"
 
+#include "mlir/Dialect/UB/IR/UBOps.h"
+
 namespace hpk::compiler {
 
 /// On a loop: whether the vendor's compiler must unroll it, or must not.
@@ -11,7 +13,9 @@ constexpr StringLiteral unrollAttribute = "hip.unroll";
 /// On a load or a store: its offset in bytes fits 32 bits.
 constexpr StringLiteral offset32Attribute = "hip.offset32";
 
-inline bool isLiteral(Operation *op) { return isa<arith::ConstantOp, host::TextOp>(op); }
+inline bool isLiteral(Operation *op) {
+  return isa<arith::ConstantOp, ub::PoisonOp, host::TextOp>(op);
+}
 
 /// Anything else is spelled out where its value is used.
 inline bool isStatement(Operation *op) {

@@ -1,6 +1,8 @@
 // Verifiers of the wave dialect.
 #include "compiler/ir/Wave.h"
 
+#include "runtime/target/MatrixInstruction.h"
+
 #include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
@@ -15,6 +17,22 @@ void WaveDialect::initialize() {
 #define GET_OP_LIST
 #include "WaveOps.cpp.inc"
       >();
+}
+
+LogicalResult MultiplyOp::verify() {
+  std::optional<hpk::MatrixInstruction> known = hpk::findMatrixInstruction(getInstruction());
+  if (!known)
+    return emitOpError("names `") << getInstruction() << "`, which no chip has";
+  using enum hpk::MatrixInstruction::Type;
+  Builder b(getContext());
+  Type sum = known->type == F64 ? b.getF64Type() : b.getF32Type();
+  Type factor = known->type == F16 ? b.getF16Type() : known->type == Bf16 ? b.getBF16Type() : sum;
+  SmallVector<Type> wanted{VectorType::get(known->a.elements(), factor),
+                           VectorType::get(known->b.elements(), factor),
+                           VectorType::get(known->c.elements(), sum)};
+  if (!llvm::equal(getOperandTypes(), wanted))
+    return emitOpError("has ") << getOperandTypes() << ", but its instruction takes " << wanted;
+  return success();
 }
 
 LogicalResult ShuffleXorOp::verify() {

@@ -11,6 +11,17 @@ def Wave_Dialect : Dialect {
   let description = [{
     A shuffle is not pure: every lane of a group must reach it, so no pass may sink it under a
     condition or drop it. That is why `gpu.shuffle` does not serve.
+
+    A lane's short vectors are upstream's, of rank 1 and with a power of two as their length. These
+    have a spelling in HIP:
+    - `vector.load` and `vector.store`, on buffers and LDS. The address must be a multiple of the
+      vector's size or of 16 bytes, unless the op's `alignment` promises less.
+    - `vector.from_elements`, `to_elements`, `broadcast`, `extract`, `insert`, `shuffle`,
+      `extract_strided_slice` and `insert_strided_slice`, and dense constants.
+    - `arith.addf`, `subf`, `mulf`, `negf`, `extf` and `truncf`, `vector.fma`, and `arith.select` on
+      a scalar condition. Arithmetic on vectors of f16 is done in f16, two at a time.
+    - Vectors as the results of `scf.if`, the running values of `scf.for`, and the cells of a
+      private `memref.alloca`.
   }];
 }
 
@@ -23,6 +34,50 @@ def Wave_ShuffleXorOp : Op<Wave_Dialect, "shuffle_xor", [SameOperandsAndResultTy
   let results = (outs AnyType:$result);
   let assemblyFormat = "$value `mask` $mask `width` $width attr-dict `:` type($result)";
   let hasVerifier = 1;
+}
+
+def Wave_Fragment : FixedVectorOfRankAndType<[1], [F16, BF16, F32, F64]>;
+
+def Wave_MultiplyOp : Op<Wave_Dialect, "multiply", [AllTypesMatch<["c", "d"]>]> {
+  let summary = "D = A B + C on the matrix cores";
+  let description = [{
+    `instruction` names a `MatrixInstruction` of the target, whose layouts say which entries each
+    lane's vectors hold. One element is a vector too. Every lane of a full wave must reach the op.
+
+    `%d = wave.multiply "mfma_16x16x16_f16" %a, %b, %c : vector<4xf16>, vector<4xf16>, vector<4xf32>`
+  }];
+  let arguments = (ins StrAttr:$instruction, Wave_Fragment:$a, Wave_Fragment:$b, Wave_Fragment:$c);
+  let results = (outs Wave_Fragment:$d);
+  let assemblyFormat = [{
+    $instruction $a `,` $b `,` $c attr-dict `:` type($a) `,` type($b) `,` type($c)
+  }];
+  let hasVerifier = 1;
+}
+
+def Wave_UniformOp : Op<Wave_Dialect, "uniform", [SameOperandsAndResultType]> {
+  let summary = "A number that is the same in all lanes of the wave, and fits 32 bits";
+  let description = [{
+    On AMD it moves to a scalar register, and so does what is computed from it. Every lane must
+    reach the op. The wave's own number: `%wave = wave.uniform %quotient : index`
+  }];
+  let arguments = (ins AnyTypeOf<[I32, Index]>:$value);
+  let results = (outs AnyType:$result);
+  let assemblyFormat = "$value attr-dict `:` type($result)";
+}
+
+def Wave_ScheduleFenceOp : Op<Wave_Dialect, "schedule_fence"> {
+  let summary = "Keeps the vendor's compiler from moving instructions across this place";
+  let description = [{
+    It costs nothing and waits for nothing. Between the loads of the next tile and the products of
+    this one, it keeps the loads from sinking to their first use.
+  }];
+  let assemblyFormat = "attr-dict";
+}
+
+def Wave_LdsBarrierOp : Op<Wave_Dialect, "lds_barrier"> {
+  let summary = "A barrier of the workgroup that orders only accesses to the LDS";
+  let description = "Global loads stay in flight across it, where `gpu.barrier` may wait for them.";
+  let assemblyFormat = "attr-dict";
 }
 
 def Wave_Cells : MemRefRankOf<[AnyType], [1]>;

@@ -88,17 +88,22 @@ std::string Rtc::compile(const std::string &source, const std::string &architect
                                std::to_string(major) + "." + std::to_string(minor),
                                buildIdOf(reinterpret_cast<const void *>(api.compileProgram)),
                                architecture,
-                               std::string(deviceHeader()),
                                source};
+  for (const Header &header : deviceHeaders())
+    key.emplace_back(header.text);
   key.insert(key.end(), options.begin(), options.end());
   return cached(key, [&] { return run(source, architecture); });
 }
 
 std::string Rtc::run(const std::string &source, const std::string &architecture) const {
-  std::string header(deviceHeader());
-  const char *headerText = header.c_str(), *headerName = "hpk/device.h";
+  std::vector<const char *> texts, names;
+  for (const Header &header : deviceHeaders()) {
+    texts.push_back(header.text);
+    names.push_back(header.name);
+  }
   RtcApi::Program program = nullptr;
-  check(api.createProgram(&program, source.c_str(), "kernels.hip", 1, &headerText, &headerName));
+  check(api.createProgram(&program, source.c_str(), "kernels.hip", int(texts.size()), texts.data(),
+                          names.data()));
   ScopeExit destroyer([&] { api.destroyProgram(&program); });
 
   std::string refusal =

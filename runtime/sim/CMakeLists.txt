@@ -6,7 +6,7 @@ find_package(Threads REQUIRED)
 # The headers that modules are compiled with, as string literals.
 set(public_headers ${PROJECT_SOURCE_DIR}/runtime/include/hpk/sim)
 set(embed ${PROJECT_SOURCE_DIR}/runtime/support/EmbedText.cmake)
-foreach(header ${public_headers}/abi.h ${public_headers}/builtins.h
+foreach(header ${public_headers}/abi.h ${public_headers}/builtins.h ${public_headers}/matrix.h
                ${CMAKE_CURRENT_SOURCE_DIR}/ModuleHooks.h)
   cmake_path(GET header STEM name)
   add_custom_command(
@@ -18,8 +18,8 @@ foreach(header ${public_headers}/abi.h ${public_headers}/builtins.h
 endforeach()
 
 add_library(hpk_sim STATIC
-  AccessChecker.cpp Compile.cpp DeviceMemory.cpp Dispatcher.cpp Launch.cpp LdsBanks.cpp Module.cpp
-  SimDriver.cpp Stream.cpp WaveOperations.cpp Worker.cpp ${embedded})
+  AccessChecker.cpp Compile.cpp DeviceMemory.cpp Dispatcher.cpp Launch.cpp LdsBanks.cpp
+  MatrixCore.cpp Module.cpp SimDriver.cpp Stream.cpp WaveOperations.cpp Worker.cpp ${embedded})
 target_include_directories(hpk_sim PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(hpk_sim
   PUBLIC hpk_support

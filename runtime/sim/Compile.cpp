@@ -9,6 +9,7 @@
 
 #include <sys/utsname.h>
 
+#include <algorithm>
 #include <cstdlib>
 
 namespace hpk::sim {
@@ -16,18 +17,25 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view abiHeader =
+constexpr Header simHeaders[] = {{
+                                     "hpk/sim/abi.h",
 #include "abi.inc"
-    ;
-constexpr std::string_view builtinsHeader =
+                                 },
+                                 {
+                                     "hpk/sim/builtins.h",
 #include "builtins.inc"
-    ;
-constexpr std::string_view hooksHeader =
+                                 },
+                                 {
+                                     "hpk/sim/matrix.h",
+#include "matrix.inc"
+                                 },
+                                 {
+                                     "ModuleHooks.h",
 #include "ModuleHooks.inc"
-    ;
+                                 }};
 
 // clang-format off
-const std::vector<std::string> flags = {
+const std::vector<std::string> portableFlags = {
     "-x", "c++", "-std=c++17", "-O1", "-DHPK_SIM", "-DHPK_SIM_MODULE", "-gline-tables-only",
     "-fPIC", "-shared", "-fvisibility=hidden", "-fno-math-errno", "-fno-threadsafe-statics",
     // Private arrays must fit a fiber's stack. AMD's limit for a lane is about the same.
@@ -46,6 +54,16 @@ const std::vector<std::string> flags = {
     "-mllvm", "-asan-stack=0", "-mllvm", "-asan-guard-against-version-mismatch=0",
     "-nostdlib", "-Wl,-z,defs"};
 // clang-format on
+
+std::vector<std::string> compilerFlags() {
+  std::vector<std::string> flags = portableFlags;
+#ifdef __x86_64__
+  // Converts f16 in one instruction. Every processor with AVX2 has it.
+  if (__builtin_cpu_supports("avx2"))
+    flags.emplace_back("-mf16c");
+#endif
+  return flags;
+}
 
 std::string_view trim(std::string_view text) {
   constexpr const char *blanks = " \t\r\n";
@@ -88,24 +106,21 @@ std::string identify(const std::string &program) {
 
 std::string compileModule(const std::string &source) {
   std::string clang = findClang("to compile kernels for sim");
-  const std::pair<const char *, std::string> files[] = {
-      {"module.cpp", makeTranslationUnit(source)},
-      {"hpk/device.h", std::string(deviceHeader())},
-      {"hpk/sim/abi.h", std::string(abiHeader)},
-      {"hpk/sim/builtins.h", std::string(builtinsHeader)},
-      {"ModuleHooks.h", std::string(hooksHeader)}};
+  std::string unit = makeTranslationUnit(source);
+  std::vector<std::string> flags = compilerFlags();
+  std::vector<Header> files{{"module.cpp", unit.c_str()}};
+  std::ranges::copy(deviceHeaders(), std::back_inserter(files));
+  std::ranges::copy(simHeaders, std::back_inserter(files));
 
   std::vector<std::string> key{"sim module", identify(clang)};
   key.insert(key.end(), flags.begin(), flags.end());
-  for (const auto &file : files)
-    key.push_back(file.second);
+  for (const Header &file : files)
+    key.emplace_back(file.text);
 
   return cached(key, [&] {
     ScratchFolder scratch;
     const fs::path &folder = scratch.path();
-    fs::create_directories(folder / "hpk/sim");
-    for (const auto &[name, text] : files)
-      writeFileAtomically(folder / name, text);
+    writeHeaders(files, folder);
 
     std::vector<std::string> command{clang};
     command.insert(command.end(), flags.begin(), flags.end());

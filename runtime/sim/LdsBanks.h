@@ -16,7 +16,7 @@ namespace hpk::sim {
 /// nth time that each lane comes to a site is taken as one instruction.
 class LdsBanks {
 public:
-  explicit LdsBanks(const Target &target);
+  explicit LdsBanks(const Target &target) : rules(target.ldsRules) {}
 
   void touch(int laneInWave, Size offset, Size bytes, Access access, Site site);
 
@@ -24,12 +24,6 @@ public:
   void endWave(gpu::KernelCounters &counters);
 
 private:
-  /// How one kind of instruction is served: each group of lanes takes a cycle, or more if it wants
-  /// several words of one bank.
-  struct Rule {
-    int banks;
-    std::vector<LaneMask> groups;
-  };
   struct Instruction {
     LaneMask lanes = 0;
     Size bytes;
@@ -41,11 +35,7 @@ private:
     std::vector<Instruction> instructions;
   };
 
-  static Rule makeRule(const Target &target, int words, bool written);
-  static int cyclesFor(const Instruction &instruction, LaneMask lanes, int banks);
-
-  /// By the words that a lane moves, less one, and by whether it writes.
-  std::array<std::array<Rule, 2>, 4> rules;
+  LdsRules rules;
   /// By site and by whether it writes, since a copy does both.
   std::unordered_map<Address, Visits> sites;
   std::vector<Visits *> visited;

@@ -3,15 +3,17 @@
 
 #include "runtime/sim/Fault.h"
 #include "runtime/sim/Fiber.h"
-#include "runtime/sim/WaveOperations.h"
 
 #include <algorithm>
 
 namespace hpk::sim {
 
 Worker::Worker(const Target &target, const DeviceMemory &memory)
-    : Context{.access = onAccess, .barrier = onBarrier, .waveOperation = onWaveOperation},
-      waveSize(target.waveSize), checker(target, memory) {}
+    : Context{.access = onAccess,
+              .barrier = onBarrier,
+              .waveOperation = onWaveOperation,
+              .multiply = onMultiply},
+      waveSize(target.waveSize), checker(target, memory), matrixCore(target) {}
 
 Worker::~Worker() = default;
 
@@ -109,17 +111,18 @@ LaneMask Worker::performWaveOperations() {
   std::optional<Absence> absence;
   for (LaneMask left = atWaveOperation; left;) {
     const Lane &first = lanes[firstLane + std::countr_zero(left)];
-    Meeting meeting{first.operation, 0, operands};
+    LaneMask met = 0;
     forEachLane(left, [&](int laneOfWave) {
       const Lane &lane = lanes[firstLane + laneOfWave];
       if (lane.site == first.site && lane.turn == first.turn)
-        meeting.lanes |= laneBit(laneOfWave);
+        met |= laneBit(laneOfWave);
     });
-    left &= ~meeting.lanes;
-    if (std::optional<Absence> missing = perform(meeting, counters))
+    left &= ~met;
+    if (std::optional<Absence> missing =
+            first.operation == WaveOperation::Multiply ? multiply(met) : permute(met, operands))
       absence = absence.value_or(*missing);
     else
-      served |= meeting.lanes;
+      served |= met;
   }
 
   if (!served) {
@@ -133,6 +136,14 @@ LaneMask Worker::performWaveOperations() {
   }
   atWaveOperation &= ~served;
   return served;
+}
+
+std::optional<Absence> Worker::multiply(LaneMask met) {
+  if (met != firstLanes(waveSize))
+    return Absence{std::countr_zero(met), std::countr_one(met)};
+  const Lane &lane = lanes[firstLane];
+  counters.matrixFlops += matrixCore.multiply(lane.instruction, matrix, firstLane, lane.site);
+  return std::nullopt;
 }
 
 std::string Worker::describeLane(int lane, const char *awaited) const {
@@ -204,6 +215,16 @@ void Worker::onWaveOperation(Context *context, WaveOperation operation, void *op
   lane.operation = operation;
   lane.turn = self.turns[site][self.laneInWave]++;
   self.operands[self.laneInWave] = operands;
+  self.atWaveOperation |= laneBit(int(self.laneInWave));
+  self.wait(State::AtWaveOperation, site);
+}
+
+void Worker::onMultiply(Context *context, Multiply instruction, Site site) {
+  auto &self = static_cast<Worker &>(*context);
+  Lane &lane = self.lanes[self.runningLane];
+  lane.operation = WaveOperation::Multiply;
+  lane.instruction = instruction;
+  lane.turn = 0; // It needs the whole wave, so no lane can run ahead.
   self.atWaveOperation |= laneBit(int(self.laneInWave));
   self.wait(State::AtWaveOperation, site);
 }

@@ -3,7 +3,9 @@
 
 #include "runtime/sim/AccessChecker.h"
 #include "runtime/sim/Launch.h"
+#include "runtime/sim/MatrixCore.h"
 #include "runtime/sim/Random.h"
+#include "runtime/sim/WaveOperations.h"
 
 namespace hpk::sim {
 
@@ -34,6 +36,7 @@ private:
     Fiber *fiber;
     /// At a wave operation: which, and how often the lane came to this site since the last barrier.
     WaveOperation operation;
+    Multiply instruction;
     uint32_t turn;
   };
 
@@ -42,6 +45,7 @@ private:
   void runWave(int wave);
   void runReadyLanes();
   LaneMask performWaveOperations();
+  std::optional<Absence> multiply(LaneMask met);
   std::string describeLane(int lane, const char *awaited) const;
 
   int nextReadyLane() const;
@@ -53,9 +57,11 @@ private:
   static void onAccess(Context *, Address, Size bytes, Size alignment, Access, Site);
   static void onBarrier(Context *, Site);
   static void onWaveOperation(Context *, WaveOperation, void *operands, Site);
+  static void onMultiply(Context *, Multiply, Site);
 
   int waveSize;
   AccessChecker checker;
+  MatrixCore matrixCore;
   const Launch *launch = nullptr;
   const Kernel *kernel = nullptr;
   std::vector<Lane> lanes;

@@ -1,10 +1,20 @@
-// The text of <hpk/device.h>, built in so that kernels compile where no headers are installed.
+// The text of <hpk/device.h> and its parts, so that kernels compile where none are installed.
 #pragma once
 
-#include <string_view>
+#include <filesystem>
+#include <span>
 
 namespace hpk {
 
-std::string_view deviceHeader();
+struct Header {
+  /// As it is included.
+  const char *name;
+  const char *text;
+};
+
+std::span<const Header> deviceHeaders();
+
+/// Makes `folder` one that they can be included from.
+void writeHeaders(std::span<const Header> headers, const std::filesystem::path &folder);
 
 } // namespace hpk

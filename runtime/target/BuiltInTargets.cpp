@@ -101,6 +101,8 @@ Target makeTarget(const char *name, const Architecture &row, const Chip &chip) {
       .l2Bytes = chip.l2MiB * KiB * KiB,
       .l3Bytes = chip.l3MiB * KiB * KiB,
       .memoryGigabytesPerSecond = chip.gigabytesPerSecond,
+      .ldsRules = usualLdsRules(amd && row.waveSize == 64, row.waveSize, row.ldsBanks),
+      .matrixInstructions = builtInMatrixInstructions(row.name),
   };
 }
 

@@ -1,13 +1,52 @@
-// Finds a target by the name that a user gave.
+// Finds a target by the name that a user gave, and answers questions about it.
 #include "runtime/target/Target.h"
 
 #include "runtime/support/Error.h"
 #include "runtime/support/Spelling.h"
 #include "runtime/target/TargetFile.h"
 
+#include <algorithm>
 #include <filesystem>
+#include <sstream>
 
 namespace hpk {
+
+std::vector<MatrixInstruction>
+Target::matrixInstructionsFor(MatrixInstruction::Type factors) const {
+  using enum MatrixInstruction::Type;
+  if (factors == F32 && allowsTf32 &&
+      std::ranges::count(matrixInstructions, Tf32, &MatrixInstruction::type))
+    factors = Tf32;
+  std::vector<MatrixInstruction> chosen = matrixInstructions;
+  std::erase_if(chosen, [&](const MatrixInstruction &other) { return other.type != factors; });
+  std::ranges::stable_sort(chosen, {}, &MatrixInstruction::m);
+  return chosen;
+}
+
+std::string fingerprint(const Target &target) {
+  std::ostringstream text;
+  auto add = [&](const auto &...values) { ((text << values << ' '), ...); };
+  add(target.architecture, int(target.vendor), target.waveSize, target.maxWorkgroupThreads,
+      target.maxThreadsPerAxis, target.simdsPerUnit, target.wavesPerSimd, target.workgroupsPerUnit,
+      target.registersPerSimdLane, target.registerGranule, target.ldsBytesPerUnit,
+      target.ldsBytesPerWorkgroup, target.ldsGranuleBytes, target.ldsBanks, target.cacheLineBytes,
+      target.computeUnits, target.l1Bytes, target.l2Bytes, target.l3Bytes,
+      target.memoryGigabytesPerSecond, target.allowsTf32);
+  for (int axis = 0; axis < 3; ++axis)
+    add(target.maxWorkgroups[axis], target.maxWorkgroupShape[axis]);
+  for (const auto &pair : target.ldsRules)
+    for (const LdsRule &rule : pair) {
+      add("banks", rule.banks);
+      std::ranges::for_each(rule.groups, add);
+    }
+  for (const MatrixInstruction &instruction : target.matrixInstructions) {
+    add(instruction.name, instruction.cycles, instruction.overlapsVectorWork,
+        instruction.flushesSubnormals);
+    for (const MatrixLayout &layout : {instruction.a, instruction.b, instruction.c})
+      add(toString(layout.row), toString(layout.column));
+  }
+  return text.str();
+}
 
 Target findTarget(const std::string &name) {
   std::vector<Target> targets = builtInTargets();

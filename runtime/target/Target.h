@@ -1,6 +1,9 @@
 // The target table: what the compiler and `sim` know about each GPU.
 #pragma once
 
+#include "runtime/target/LdsRule.h"
+#include "runtime/target/MatrixInstruction.h"
+
 #include <array>
 #include <cstdint>
 #include <string>
@@ -42,11 +45,27 @@ struct Target {
   int64_t l1Bytes = 0, l2Bytes = 0, l3Bytes = 0;
   /// The peak, in 10^9 bytes a second.
   int memoryGigabytesPerSecond = 0;
+
+  LdsRules ldsRules;
+  std::vector<MatrixInstruction> matrixInstructions;
+  /// Whether the user lets products of f32 round their factors to tf32.
+  bool allowsTf32 = false;
+
+  /// For an access of 1 to 16 bytes a lane.
+  const LdsRule &ldsRule(int bytes, bool written) const {
+    return ldsRules[(bytes - 1) / LdsRule::wordBytes][written];
+  }
+  /// Those that may multiply factors of this type, the smallest first. For F32 they are the ones
+  /// of Tf32 where that is allowed and the chip has any.
+  std::vector<MatrixInstruction> matrixInstructionsFor(MatrixInstruction::Type factors) const;
 };
 
 /// An architecture, a device, or the path of a file that describes one. Throws an Error that
 /// suggests a name or lists them all.
 Target findTarget(const std::string &name);
+
+/// All that code for the target can depend on, as text for the keys of a cache.
+std::string fingerprint(const Target &target);
 
 /// Every built-in architecture, then every built-in device.
 std::vector<Target> builtInTargets();

@@ -1,14 +1,9 @@
 // Reads and validates a user's description of a GPU.
 #include "runtime/target/TargetFile.h"
 
-#include "runtime/support/Error.h"
 #include "runtime/support/Files.h"
-#include "runtime/support/Spelling.h"
+#include "runtime/target/TargetTables.h"
 
-#include <nlohmann/json.hpp>
-
-#include <algorithm>
-#include <bit>
 #include <limits>
 
 namespace hpk {
@@ -29,45 +24,37 @@ bool isPlainName(const std::string &name) {
          std::ranges::all_of(name, isPlain);
 }
 
-std::string describe(const json &value) {
-  return value.is_structured() ? std::string("an ") + value.type_name() : value.dump();
+json parse(const std::string &place, const std::string &text) try {
+  return json::parse(text);
+} catch (const json::exception &error) {
+  std::string_view what = error.what();
+  throw Error(HPK_INVALID_ARGUMENT,
+              place + ": not valid JSON: " + std::string(what.substr(what.find("] ") + 2)));
 }
 
-class Reader {
+class Reader : Fields {
 public:
-  explicit Reader(const std::string &path) : path(path) {}
+  using Fields::Fields;
 
   Target read() {
-    parse();
+    checkVersion();
     Target target = readBase();
     readIdentity(target);
     readLimits(target);
     readMemory(target);
+    // The tables are read with the wave size, so their turn comes once that is known to be right.
+    optional("lds_rules");
+    optional("matrix_instructions");
     rejectUnknownKeys();
     if (!missing.empty())
       fail("it needs a `base` to start from, or else " + missing);
     checkConsistency(target);
+    readTables(target);
     return target;
   }
 
 private:
-  [[noreturn]] void fail(const std::string &cause) const {
-    throw Error(HPK_INVALID_ARGUMENT, "target file " + path + ": " + cause);
-  }
-  [[noreturn]] void reject(const std::string &key, const std::string &expected,
-                           const json &found) const {
-    fail("`" + key + "` must be " + expected + ", not " + describe(found));
-  }
-
-  void parse() {
-    try {
-      file = json::parse(readFile(path));
-    } catch (const json::exception &error) {
-      std::string_view what = error.what();
-      fail("not valid JSON: " + std::string(what.substr(what.find("] ") + 2)));
-    }
-    if (!file.is_object())
-      fail("it must hold a JSON object, not " + describe(file));
+  void checkVersion() {
     const json *version = optional("version");
     if (!version)
       fail("it needs `\"version\": " + std::to_string(formatVersion) + "`");
@@ -76,26 +63,12 @@ private:
            std::to_string(formatVersion));
   }
 
-  const json *optional(const std::string &key) {
-    knownKeys.push_back(key);
-    auto found = file.find(key);
-    return found == file.end() ? nullptr : &*found;
-  }
-
   /// A key that only a base can stand in for.
   const json *required(const std::string &key) {
     const json *value = optional(key);
-    if (!value && !file.contains("base"))
+    if (!value && !object.contains("base"))
       missing += (missing.empty() ? "`" : ", `") + key + "`";
     return value;
-  }
-
-  int64_t toInteger(const std::string &key, const json &value, int64_t low, int64_t high) const {
-    // The parser makes every integer without a minus sign unsigned.
-    if (!value.is_number_unsigned() || value.get<uint64_t>() < uint64_t(low) ||
-        value.get<uint64_t>() > uint64_t(high))
-      reject(key, "an integer from " + std::to_string(low) + " to " + std::to_string(high), value);
-    return value.get<int64_t>();
   }
 
   template <class T>
@@ -105,9 +78,8 @@ private:
   }
 
   void powerOfTwo(const std::string &key, int &field, int low, int high) {
-    integer(key, field, low, high);
-    if (file.contains(key) && !std::has_single_bit(unsigned(field)))
-      reject(key, "a power of two", file[key]);
+    if (const json *value = required(key))
+      field = toPowerOfTwo(key, *value, low, high);
   }
 
   void axes(const std::string &key, std::array<int64_t, 3> &field, int64_t high) {
@@ -149,11 +121,7 @@ private:
         reject("vendor", R"("amd" or "nvidia")", *vendor);
       target.vendor = *vendor == "amd" ? Target::Vendor::Amd : Target::Vendor::Nvidia;
     }
-    if (const json *hasBackEnd = optional("has_back_end")) {
-      if (!hasBackEnd->is_boolean())
-        reject("has_back_end", "true or false", *hasBackEnd);
-      target.hasBackEnd = hasBackEnd->get<bool>();
-    }
+    optionalFlag("has_back_end", target.hasBackEnd);
   }
 
   void readLimits(Target &target) {
@@ -176,7 +144,7 @@ private:
     integer("lds_bytes_per_unit", target.ldsBytesPerUnit, 1024, mostLds);
     integer("lds_bytes_per_workgroup", target.ldsBytesPerWorkgroup, 1024, mostLds);
     integer("lds_granule_bytes", target.ldsGranuleBytes, 1, 1 << 16);
-    powerOfTwo("lds_banks", target.ldsBanks, 4, 128);
+    powerOfTwo("lds_banks", target.ldsBanks, 4, LdsRule::maxBanks);
     powerOfTwo("cache_line_bytes", target.cacheLineBytes, 16, 1024);
     integer("l1_bytes", target.l1Bytes, 0, mostCache);
     integer("l2_bytes", target.l2Bytes, 0, mostCache);
@@ -184,10 +152,15 @@ private:
     integer("memory_gigabytes_per_second", target.memoryGigabytesPerSecond, 1, 1 << 20);
   }
 
-  void rejectUnknownKeys() const {
-    for (const auto &item : file.items())
-      if (std::ranges::find(knownKeys, item.key()) == knownKeys.end())
-        fail("unknown key " + json(item.key()).dump() + didYouMean(item.key(), knownKeys));
+  void readTables(Target &target) {
+    bool isCdna = target.vendor == Target::Vendor::Amd && target.waveSize == 64;
+    target.ldsRules = usualLdsRules(isCdna, target.waveSize, target.ldsBanks);
+    readLdsRules(*this, target);
+    target.matrixInstructions = builtInMatrixInstructions(target.architecture);
+    std::erase_if(target.matrixInstructions, [&](const MatrixInstruction &instruction) {
+      return instruction.lanes() != target.waveSize;
+    });
+    readMatrixInstructions(*this, target);
   }
 
   void checkConsistency(const Target &target) const {
@@ -204,14 +177,15 @@ private:
         fail("`wave_size` and `vendor` must be those of the architecture " + known.name);
   }
 
-  std::string path;
-  json file;
-  std::vector<std::string> knownKeys;
   std::string missing;
 };
 
 } // namespace
 
-Target readTargetFile(const std::string &path) { return Reader(path).read(); }
+Target readTargetFile(const std::string &path) {
+  std::string place = "target file " + path;
+  json file = parse(place, readFile(path));
+  return Reader(place, file).read();
+}
 
 } // namespace hpk

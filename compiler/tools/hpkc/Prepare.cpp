@@ -15,15 +15,18 @@ namespace hpk::tool {
 namespace {
 
 /// The driver compiles HIP source for the chip that it has. So a GPU that the table lacks takes the
-/// tuning of the architecture whose name begins most like its own.
+/// tuning of the architecture whose name begins most like its own, and only the matrix instructions
+/// that it is known to have.
 Target targetOf(const run::Device &device) {
   if (device.isSim())
     return findTarget(device.name().substr(device.name().find(':') + 1));
   std::string architecture = device.target();
-  return std::ranges::max(builtInTargets(), {}, [&](const Target &target) {
+  Target nearest = std::ranges::max(builtInTargets(), {}, [&](const Target &target) {
     return std::pair(std::ranges::mismatch(architecture, target.name).in1 - architecture.begin(),
                      target.hasBackEnd);
   });
+  nearest.matrixInstructions = builtInMatrixInstructions(architecture);
+  return nearest;
 }
 
 std::string identityOf(const dsl::CheckOptions &options) {

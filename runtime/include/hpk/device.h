@@ -1,5 +1,7 @@
 // What generated kernels call, and the only place where AMD, NVIDIA and `sim` differ.
 //
+// Short vectors and matrix instructions are in <hpk/device/...>, which this includes.
+//
 // It is C++11, and serves clang in HIP mode, hipRTC, nvcc and NVRTC. Two macros choose other ways:
 //   HPK_FREESTANDING  device code for AMD, without the HIP headers (clang -nogpuinc)
 //   HPK_SIM           the same code as plain C++, with the AMD builtins supplied by `sim`
@@ -199,7 +201,13 @@ HPK_ANYWHERE bf16 to_bf16(float a) {
   return {(unsigned short)(isnan(a) ? bits >> 16 | 0x40 : detail::round_off(bits, 16))};
 }
 
-#if defined(__HIP_DEVICE_COMPILE__)
+#if defined(__HIP_DEVICE_COMPILE__) || (defined(HPK_SIM_MODULE) && defined(__F16C__))
+#define HPK_NATIVE_F16 1
+#else
+#define HPK_NATIVE_F16 0
+#endif
+
+#if HPK_NATIVE_F16
 HPK_ANYWHERE float to_f32(f16 a) { return float(detail::bit_cast<_Float16>(a)); }
 HPK_ANYWHERE f16 to_f16(float a) { return detail::bit_cast<f16>(_Float16(a)); }
 #elif HPK_NVIDIA && defined(__CUDA_ARCH__)
@@ -439,6 +447,35 @@ HPK_DEVICE T shuffle_xor(T value, int mask, int width) {
   return detail::bit_cast<T>(words);
 }
 
+/// A number that all lanes of the wave share, which AMD then keeps in a scalar register.
+HPK_DEVICE int32_t uniform(int32_t value) {
+#if HPK_NVIDIA
+  return value;
+#else
+  return __builtin_amdgcn_readfirstlane(value);
+#endif
+}
+
+/// A barrier that orders only accesses to the LDS, so that global loads stay in flight.
+HPK_DEVICE void lds_barrier() {
+#if defined(__HIP_DEVICE_COMPILE__) && __clang_major__ >= 20
+  __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup", "local");
+  __builtin_amdgcn_s_barrier();
+  __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup", "local");
+#else
+  __syncthreads();
+#endif
+}
+
+/// The compiler moves no instruction across this.
+HPK_DEVICE void schedule_fence() {
+#if HPK_NVIDIA
+  asm volatile("" ::: "memory");
+#elif defined(__HIP_DEVICE_COMPILE__) && __clang_major__ >= 15
+  __builtin_amdgcn_sched_barrier(0);
+#endif
+}
+
 /// Records a fault of the program, unless one is recorded already. Sites count from 1.
 HPK_DEVICE void report(hpk_fault *fault, int32_t site, int64_t first, int64_t second) {
   detail::FaultRecord *record = reinterpret_cast<detail::FaultRecord *>(fault);
@@ -455,5 +492,7 @@ HPK_DEVICE bool faulted(const hpk_fault *fault) {
 
 } // namespace hpk
 // NOLINTEND(bugprone-reserved-identifier, bugprone-macro-parentheses)
+
+#include <hpk/device/matrix.h>
 
 #endif

@@ -11,7 +11,7 @@ using Size = __SIZE_TYPE__;
 using Site = const void *;
 
 /// Kernels that are linked into a program must have been built for this version.
-inline constexpr int abiVersion = 1;
+inline constexpr int abiVersion = 2;
 
 enum class Access : unsigned char { Read, Write, AtomicRead, AtomicUpdate };
 
@@ -21,10 +21,38 @@ constexpr bool writes(Access access) {
 }
 
 /// What the lanes of a wave do together. Each has a struct of operands.
-enum class WaveOperation : unsigned char { Permute };
+enum class WaveOperation : unsigned char { Permute, Multiply };
 
 struct PermuteOperands {
   int sourceLane, value, result;
+};
+
+/// Named as in <hpk/device/matrix.h>.
+enum class Multiply : unsigned char {
+  Mfma16x16x16F16,
+  Mfma16x16x16Bf16,
+  Mfma32x32x8F16,
+  Mfma32x32x8Bf16,
+  Mfma16x16x8Tf32,
+  Mfma16x16x4F32,
+  Mfma32x32x2F32,
+  Mfma16x16x4F64,
+  Mmac16x16x16F16,
+  Mmac16x16x16Bf16,
+  Mmac16x16x4F32,
+  Mmac16x16x8F32,
+  Wmma16x16x16F16,
+  Wmma16x16x16Bf16,
+  Wmma16x16x16F16Gfx12,
+  Wmma16x16x16Bf16Gfx12,
+  Mma16x8x16F16,
+  Mma16x8x16Bf16,
+  Mma16x8x8Tf32,
+};
+
+/// The operands of a wave's matrix instruction. Each is the lanes' vectors, one after another.
+struct alignas(64) MatrixRegisters {
+  unsigned char a[1024], b[1024], c[4096], d[4096];
 };
 
 /// What the running lane sees of the machine. A call that finds a fault does not return.
@@ -36,6 +64,9 @@ struct Context {
   void (*access)(Context *, Address, Size bytes, Size alignment, Access, Site);
   void (*barrier)(Context *, Site);
   void (*waveOperation)(Context *, WaveOperation, void *operands, Site);
+  void (*multiply)(Context *, Multiply, Site);
+
+  MatrixRegisters matrix;
 };
 
 /// The driver's handle for a kernel.

@@ -134,6 +134,10 @@ HPK_SIM_MEETING int __builtin_amdgcn_ds_bpermute(int byteOfLane, int value) {
   current->waveOperation(current, WaveOperation::Permute, &operands, HPK_SIM_SITE);
   return operands.result;
 }
+
+HPK_SIM_REGISTER int __builtin_amdgcn_readfirstlane(int value) {
+  return __builtin_amdgcn_ds_bpermute(0, value);
+}
 // NOLINTEND(bugprone-reserved-identifier, bugprone-macro-parentheses)
 
 #endif
