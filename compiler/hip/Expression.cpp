@@ -272,6 +272,8 @@ Expression ExpressionPrinter::printOp(Operation *op) {
             arith::IndexCastOp, arith::SIToFPOp, arith::UIToFPOp>(
           [&](Operation *) { return printConversion(op); })
       .Case([&](arith::SelectOp select) {
+        if (isa<VectorType>(select.getType()))
+          return call("hpk::select", op->getOperands());
         return choice(select.getCondition(), select.getTrueValue(), select.getFalseValue());
       })
       .Case([&](scf::IfOp branch) {
@@ -299,6 +301,11 @@ Expression ExpressionPrinter::printOp(Operation *op) {
       .Case([&](memref::LoadOp load) {
         std::string cell = printCell(load, load.getMemRef(), load.getIndices());
         return Expression{cell, cell[0] == '*' ? Precedence::Prefix : Precedence::Primary};
+      })
+      .Case([&](memref::ViewOp view) {
+        return Expression{"(" + declaredType(view.getType()) + ")&" +
+                              printCell(view, view.getSource(), view.getByteShift()),
+                          Precedence::Prefix};
       })
       .Case<gpu::ThreadIdOp>(coordinate("threadIdx"))
       .Case<gpu::BlockIdOp>(coordinate("blockIdx"))

@@ -143,7 +143,7 @@ struct PrepareForPrinting : impl::PrepareForPrintingBase<PrepareForPrinting> {
       function.walk(splitIntoExtracts);
       function.walk([](Block *block) { llvm::for_each(block->getArguments(), nameIt); });
       function.walk([](Operation *op) {
-        if (isa<memref::AllocaOp, memref::GetGlobalOp, host::ListOp>(op))
+        if (isa<memref::AllocaOp, memref::GetGlobalOp, memref::ViewOp, host::ListOp>(op))
           nameIt(op->getResult(0));
       });
       nameSharedValues(function);

@@ -40,9 +40,11 @@ public:
     });
     int64_t threads = llvm::product_of(
         function->getAttrOfType<DenseI64ArrayAttr>(host::workgroupAttribute).asArrayRef());
-    text =
-        formatv("// The statement at {0}.\nextern \"C\" __global__ void __launch_bounds__({1})\n",
-                commentText(positionOf(function.getLoc())), threads);
+    auto waves = function->getAttrOfType<IntegerAttr>(wavesPerSimdAttribute);
+    text = formatv(
+        "// The statement at {0}.\nextern \"C\" __global__ void __launch_bounds__({1}){2}\n",
+        commentText(positionOf(function.getLoc())), threads,
+        waves ? " HPK_WAVES_PER_SIMD(" + std::to_string(waves.getInt()) + ")" : "");
     return printBody(function.getName(), parameters);
   }
 
@@ -237,8 +239,8 @@ private:
     std::string declaration = declaredType(type.getElementType()) + declare(variable);
     for (int64_t size : type.getShape())
       declaration += "[" + std::to_string(size) + "]";
-    bool holdsVectors =
-        llvm::any_of(variable->getUsers(), llvm::IsaPred<vector::LoadOp, vector::StoreOp>);
+    bool holdsVectors = llvm::any_of(
+        variable->getUsers(), llvm::IsaPred<vector::LoadOp, vector::StoreOp, memref::ViewOp>);
     if (type.getRank() > 0)
       return line(Twine(holdsVectors ? "alignas(16) " : "") +
                   (type.getMemorySpace() ? "__shared__ " : "") + declaration + ";");

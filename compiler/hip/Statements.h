@@ -12,6 +12,8 @@ namespace hpk::compiler {
 constexpr StringLiteral unrollAttribute = "hip.unroll";
 /// On a load or a store: its offset in bytes fits 32 bits.
 constexpr StringLiteral offset32Attribute = "hip.offset32";
+/// On a kernel: the vendor's compiler must leave registers for this many waves on a SIMD.
+constexpr StringLiteral wavesPerSimdAttribute = "hip.waves_per_simd";
 
 inline bool isLiteral(Operation *op) {
   return isa<arith::ConstantOp, ub::PoisonOp, host::TextOp>(op);

@@ -63,6 +63,11 @@ std::optional<Expression> ExpressionPrinter::printVectorOp(Operation *op) {
       .Case([&](vector::ShuffleOp shuffle) {
         return call(picker(shuffle.getMask()), shuffle->getOperands());
       })
+      .Case([&](vector::InterleaveOp zip) {
+        int64_t length = zip.getSourceVectorType().getNumElements();
+        auto place = [&](int64_t i) { return i / 2 + i % 2 * length; };
+        return call(picker(llvm::map_to_vector(llvm::seq(2 * length), place)), op->getOperands());
+      })
       .Case([&](vector::ExtractStridedSliceOp slice) {
         int64_t first = firstOf(slice.getOffsets());
         return call(picker(llvm::seq(first, first + firstOf(slice.getSizes()))), slice.getSource());

@@ -8,6 +8,7 @@
 // A buffer is released after its last use. The function gains a queue and returns a status.
 // Afterwards the same schedule serves every device, whether it is printed or compiled.
 #include "compiler/c/CInterface.h"
+#include "compiler/hip/Statements.h"
 #include "compiler/ir/Annotations.h"
 
 #include "compiler/Passes.h"
@@ -156,6 +157,8 @@ private:
     outlined.setPrivate();
     inheritAnnotations(outlined, kernel);
     outlined->setAttr(host::workgroupAttribute, kernel.getWorkgroupAttr());
+    if (Attribute waves = kernel->getAttr(wavesPerSimdAttribute))
+      outlined->setAttr(wavesPerSimdAttribute, waves);
     symbols.insert(outlined, function->getIterator());
     outlined.getBody().takeBody(kernel.getRegion());
     for (Value argument : arguments) {

@@ -79,6 +79,8 @@ std::string describeKernel(std::string_view declaration) {
     bound = declaration.substr(open + 1, declaration.find_first_of(",)") - open - 1);
     declaration.remove_prefix(close + 1);
   }
+  if (trim(declaration).starts_with("HPK_WAVES_PER_SIMD"))
+    declaration.remove_prefix(declaration.find(')') + 1);
   std::string name(trim(declaration.substr(0, declaration.find('('))));
   return "hpk::sim::describe(\"" + name + "\", ::" + name + ", " + bound + "),\n";
 }

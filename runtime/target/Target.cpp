@@ -19,7 +19,8 @@ Target::matrixInstructionsFor(MatrixInstruction::Type factors) const {
     factors = Tf32;
   std::vector<MatrixInstruction> chosen = matrixInstructions;
   std::erase_if(chosen, [&](const MatrixInstruction &other) { return other.type != factors; });
-  std::ranges::stable_sort(chosen, {}, &MatrixInstruction::m);
+  std::ranges::sort(chosen, {},
+                    [](const MatrixInstruction &one) { return std::pair(one.m(), one.k()); });
   return chosen;
 }
 

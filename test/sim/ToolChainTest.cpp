@@ -6,6 +6,8 @@
 
 #include <gtest/gtest.h>
 
+#include <sstream>
+
 namespace hpk::test {
 namespace {
 
@@ -17,12 +19,26 @@ fs::path folderFrom(const char *variable, const char *fallback) {
   return value && *value ? value : fallback;
 }
 
+/// The definition that Matrices.hip needs.
+std::string listInstructions(const std::string &architecture) {
+  std::ostringstream text;
+  text << "#define INSTRUCTIONS";
+  for (const MatrixInstruction &one : builtInMatrixInstructions(architecture))
+    text << " MULTIPLY(" << one.name << ", " << "hbffd"[int(one.type)] << ", " << one.a.elements()
+         << ", " << one.b.elements() << ", " << "ffffd"[int(one.type)] << ", " << one.c.elements()
+         << ")";
+  return text.str() + "\n";
+}
+
 struct ToolChains : testing::Test {
   /// Runs `command` on the sample, and looks for a kernel in what it makes.
-  testing::AssertionResult builds(Words command) {
-    fs::path out = scratch.path() / "out";
+  testing::AssertionResult builds(const std::string &architecture, Words command) {
+    fs::path sample = scratch.path() / "sample.hip", out = scratch.path() / "out";
+    writeFileAtomically(sample, readFile(source / "test/sim/Sample.hip") +
+                                    listInstructions(architecture) +
+                                    readFile(source / "test/sim/Matrices.hip"));
     fs::remove(out);
-    command.insert(command.end(), {source / "test/sim/Sample.hip", "-o", out});
+    command.insert(command.end(), {sample, "-o", out});
     ProcessResult result = runProcess(command);
     if (result.succeeded && readFile(out).find("everything") != std::string::npos)
       return testing::AssertionSuccess();
@@ -32,7 +48,7 @@ struct ToolChains : testing::Test {
   testing::AssertionResult clangBuilds(const std::string &architecture, Words flags) {
     flags.insert(flags.begin(), {findClang("to test"), "-x", "hip", "-c", "-O1", "-Wall", "-Wextra",
                                  "-Werror", "--offload-arch=" + architecture, include});
-    return builds(flags);
+    return builds(architecture, flags);
   }
 
   testing::AssertionResult buildsFreestanding(const std::string &architecture, Words flags) {
@@ -79,27 +95,27 @@ TEST_F(ToolChains, TheSystemsHipRtc) {
   if (!fs::exists("/usr/include/hip/hiprtc.h"))
     GTEST_SKIP() << "the system has no hipRTC";
   ScopedVariable noChoice("ROCM_PATH", "");
-  EXPECT_TRUE(builds({HPK_RTC_TOOL, "hip", "gfx90a"}));
+  EXPECT_TRUE(builds("gfx90a", {HPK_RTC_TOOL, "hip", "gfx90a"}));
 }
 
 TEST_F(ToolChains, TheChosenHipRtc) {
   if (!fs::exists(rocm / "lib/libhiprtc.so"))
     GTEST_SKIP() << "there is no hipRTC under " << rocm;
   for (const char *architecture : {"gfx942", "gfx1100"})
-    EXPECT_TRUE(builds({HPK_RTC_TOOL, "hip", architecture}));
+    EXPECT_TRUE(builds(architecture, {HPK_RTC_TOOL, "hip", architecture}));
 }
 
 TEST_F(ToolChains, Nvrtc) {
   if (!fs::exists(cuda / "lib64/libnvrtc.so"))
     GTEST_SKIP() << "there is no NVRTC under " << cuda;
-  EXPECT_TRUE(builds({HPK_RTC_TOOL, "cuda", "sm_80"}));
+  EXPECT_TRUE(builds("sm_80", {HPK_RTC_TOOL, "cuda", "sm_80"}));
 }
 
 TEST_F(ToolChains, Nvcc) {
   if (!fs::exists(cuda / "bin/nvcc"))
     GTEST_SKIP() << "there is no nvcc under " << cuda;
-  EXPECT_TRUE(builds(
-      {cuda / "bin/nvcc", "-x", "cu", "-c", "-arch=sm_90", "-Werror=all-warnings", include}));
+  EXPECT_TRUE(builds("sm_90", {cuda / "bin/nvcc", "-x", "cu", "-c", "-arch=sm_90",
+                               "-Werror=all-warnings", include}));
 }
 
 } // namespace

@@ -57,6 +57,13 @@ typedef long long int64_t;
 #define HPK_ANYWHERE HPK_DEVICE
 #endif
 
+// On a kernel: use few enough registers that this many waves fit a SIMD.
+#if defined(__HIP__)
+#define HPK_WAVES_PER_SIMD(waves) __attribute__((amdgpu_waves_per_eu(waves)))
+#else
+#define HPK_WAVES_PER_SIMD(waves)
+#endif
+
 // What the HIP headers would have supplied.
 #if defined(HPK_FREESTANDING) || defined(HPK_SIM)
 #define HPK_HAS_VENDOR_HEADERS 0

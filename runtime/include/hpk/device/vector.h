@@ -141,6 +141,17 @@ HPK_DEVICE vec<T, N> with(vec<T, N> whole, int i, T value) {
   return whole;
 }
 
+/// `?:` on two variables would choose an address, and so keep both out of registers.
+template <class T, int N>
+HPK_DEVICE vec<T, N> select(bool condition, vec<T, N> a, vec<T, N> b) {
+#if HPK_NVIDIA
+  HPK_EACH(i, N) a.native[i] = condition ? +a.native[i] : +b.native[i];
+  return a;
+#else
+  return {condition ? a.native : b.native};
+#endif
+}
+
 /// The elements at `Places`, which count through `a` and then through `b`.
 template <int... Places, class T, int N, int M>
 HPK_DEVICE vec<T, sizeof...(Places)> pick(vec<T, N> a, vec<T, M> b) {
@@ -160,10 +171,18 @@ HPK_DEVICE float widen(float a) { return a; }
 HPK_DEVICE double widen(double a) { return a; }
 
 // The second argument only chooses the type. A double reaches two bytes by way of a float.
-HPK_DEVICE f16 narrow(float a, f16) { return to_f16(a); }
-HPK_DEVICE bf16 narrow(float a, bf16) { return to_bf16(a); }
-HPK_DEVICE float narrow(float a, float) { return a; }
-HPK_DEVICE double narrow(double a, double) { return a; }
+template <class From>
+HPK_DEVICE f16 narrow(From a, f16) {
+  return to_f16(float(a));
+}
+template <class From>
+HPK_DEVICE bf16 narrow(From a, bf16) {
+  return to_bf16(float(a));
+}
+template <class From, class To>
+HPK_DEVICE To narrow(From a, To) {
+  return To(a);
+}
 
 template <class T, int N>
 HPK_DEVICE vec<T, N> converted(vec<T, N> a, T) {
