@@ -34,10 +34,28 @@ add_library(hpk_compiler STATIC
   analysis/Access.cpp
   analysis/Facts.cpp
   analysis/Linear.cpp
+  blocked/Decline.cpp
   c/CInterface.cpp
   c/Names.cpp
   c/Text.cpp
   Compile.cpp
+  conv/Affine.cpp
+  conv/Algorithm.cpp
+  conv/Bounds.cpp
+  conv/ChooseAlgorithms.cpp
+  conv/Contraction.cpp
+  conv/Cost.cpp
+  conv/Epilogue.cpp
+  conv/Factors.cpp
+  conv/Guards.cpp
+  conv/Normalize.cpp
+  conv/PreparedFilter.cpp
+  conv/RecognizeContractions.cpp
+  conv/Scatter.cpp
+  conv/Slice.cpp
+  conv/Term.cpp
+  conv/Transform.cpp
+  conv/WinogradTransform.cpp
   cpu/ExpandArithmetic.cpp
   cpu/Interior.cpp
   cpu/MapToTiles.cpp
@@ -90,6 +108,7 @@ add_library(hpk_compiler STATIC
   machine/LowerLaunches.cpp
   machine/MachineCode.cpp
   machine/Processor.cpp
+  matrix/Decline.cpp
   Pipeline.cpp
   stencil/FuseProducers.cpp
   stencil/FuseSiblings.cpp

@@ -12,6 +12,7 @@
 #include "compiler/machine/MachineCode.h"
 #include "runtime/support/Cache.h"
 #include "runtime/support/Error.h"
+#include "runtime/support/Files.h"
 
 #include "mlir/IR/Diagnostics.h"
 #include "mlir/IR/Verifier.h"
@@ -23,7 +24,13 @@ namespace {
 using Goal = PipelineOptions::Goal;
 
 PipelineOptions pipelineFor(const Options &options, const Processor &processor, Goal goal) {
-  return {options.gpu, processor.vectorBits(), processor.cacheBytes(), goal};
+  return {options.gpu,
+          processor.vectorBits(),
+          processor.cacheBytes(),
+          processor.vectorRegisters(),
+          processor.l1Bytes(),
+          options.conv,
+          goal};
 }
 
 /// One program on its way through MLIR. The checker has caught the user's mistakes, so any error
@@ -167,6 +174,8 @@ Jit::Jit(const dsl::Program &program, const Options &options, const std::string 
       passesFor(options, processor),
       options.gpu ? fingerprint(*options.gpu) : "",
       identity};
+  if (options.gpu && !options.gpu->path.empty())
+    key.push_back(readFile(options.gpu->path));
   for (const auto &file : program.files)
     key.insert(key.end(), {file->path, file->text});
   state = std::make_unique<State>(

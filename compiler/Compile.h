@@ -21,6 +21,8 @@ struct Options {
   std::string cpu;
   /// What a library carries as `hpk_library.manifest`.
   std::string manifest;
+  /// `auto`, or the algorithm for convolutions wherever it applies: `winograd`, `gemm` or `direct`.
+  std::string conv = "auto";
 };
 
 enum class Output : uint8_t { Hip, Mlir, Llvm, Asm, Hsaco, Object, Library };

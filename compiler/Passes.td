@@ -19,7 +19,10 @@ def GroupSerialWork : HpkPass<"hpk-group-serial-work",
 def ParallelizeReductions : HpkPass<"hpk-parallelize-reductions",
   "Turn reductions that read arrays into parallel statements">;
 def LowerInnerLoops : HpkPass<"hpk-lower-inner-loops",
-  "Unroll reductions and nested foralls, or make them loops">;
+  "Unroll reductions and nested foralls, or make them loops"> {
+  let options = [Option<"contractions", "contractions", "bool", "false",
+                        "Also the sums of contractions, which no back end has taken">];
+}
 def CheckBounds : HpkPass<"hpk-check-bounds",
   "Prove accesses inside, or check them before the launch">;
 def ResolveHazards : HpkPass<"hpk-resolve-hazards",
@@ -37,6 +40,50 @@ def FuseSiblings : HpkPass<"hpk-fuse-siblings", "Join neighbouring statements ov
 def FuseSweeps : HpkPass<"hpk-fuse-sweeps", "Make a loop over levels one launch over columns"> {
   let options = [Option<"preferLevels", "prefer-levels", "bool", "false",
                         "Leave a sweep whose levels are contiguous, as a CPU likes them">];
+}
+
+// conv/
+
+defvar convOption = Option<"conv", "conv", "std::string", "\"auto\"",
+                           "auto, or the algorithm to use wherever it applies">;
+defvar gpuTarget = Option<"target", "target", "std::string", "",
+                          "The GPU, as `findTarget` takes it">;
+defvar cpuCore = [
+  Option<"vectorBits", "vector-bits", "int", "256", "The width of a vector register">,
+  Option<"vectorRegisters", "vector-registers", "int", "16", "How many there are">,
+  Option<"l1Bytes", "l1-bytes", "int64_t", "32768", "The first-level data cache of one core">,
+  Option<"l2Bytes", "l2-bytes", "int64_t", "524288", "The second-level cache of one core">];
+
+def RecognizeContractions : HpkPass<"hpk-recognize-contractions",
+  "Bring convolutions and matrix products to one form", ["::mlir::math::MathDialect"]> {
+  let options = [convOption];
+}
+def ChooseAlgorithms : HpkPass<"hpk-choose-algorithms",
+  "Pick Winograd, implicit GEMM or a direct sum; for the CPU if there is no target"> {
+  let options = [convOption, gpuTarget] # cpuCore;
+}
+
+// matrix/
+
+defvar matrixDialects = ["::hpk::wave::WaveDialect", "::mlir::gpu::GPUDialect",
+                         "::mlir::math::MathDialect", "::mlir::vector::VectorDialect"];
+
+def FuseWinograd : HpkPass<"hpk-fuse-winograd",
+  "Run a convolution's transforms and products in one kernel", matrixDialects> {
+  let options = [gpuTarget];
+}
+def TileForMatrixCores : HpkPass<"hpk-tile-for-matrix-cores",
+  "Cut a contraction into tiles for workgroups, waves and matrix instructions", matrixDialects> {
+  let options = [gpuTarget];
+}
+
+// blocked/
+
+def BlockContractions : HpkPass<"hpk-block-contractions",
+  "Cut a contraction into blocks for a core's caches and registers",
+  ["::mlir::LLVM::LLVMDialect", "::mlir::gpu::GPUDialect", "::mlir::math::MathDialect",
+   "::mlir::vector::VectorDialect"]> {
+  let options = cpuCore;
 }
 
 // explain/

@@ -25,6 +25,8 @@ static void addAlgorithms(OpPassManager &pm, const PipelineOptions &options) {
   // Expanded `fn`s repeat themselves, and the canonicalizer is slow on thousands of copies.
   pm.addPass(createCSEPass());
   addCleanup(pm);
+  pm.addPass(createDropDeadZeros());
+  pm.addPass(createRecognizeContractions({options.conv}));
   pm.addPass(createExposeReductions());
   pm.addPass(createGroupSerialWork());
   pm.addPass(createParallelizeReductions());
@@ -58,6 +60,24 @@ static void addWorkgroups(OpPassManager &pm, const Target &gpu) {
   timeTiles.gigabytesPerSecond = gpu.memoryGigabytesPerSecond;
   pm.addPass(createOverlapTimeTiles(timeTiles));
   pm.addPass(createMapToWorkgroups(limitsOf<MapToWorkgroupsOptions>(gpu)));
+}
+
+/// Leaves no contraction: each is a kernel by now, or an ordinary statement.
+static void addContractions(OpPassManager &pm, const PipelineOptions &options) {
+  std::string target;
+  if (options.gpu)
+    target = options.gpu->path.empty() ? options.gpu->name : options.gpu->path;
+  pm.addPass(
+      createChooseAlgorithms({options.conv, target, options.vectorBits, options.vectorRegisters,
+                              options.l1Bytes, options.cacheBytes}));
+  if (options.gpu) {
+    pm.addPass(createFuseWinograd({target}));
+    pm.addPass(createTileForMatrixCores({target}));
+  } else {
+    pm.addPass(createBlockContractions(
+        {options.vectorBits, options.vectorRegisters, options.l1Bytes, options.cacheBytes}));
+  }
+  pm.addPass(createLowerInnerLoops({.contractions = true}));
 }
 
 /// Leaves `host.kernel`s of loads and stores, for workgroups or for tiles.
@@ -101,6 +121,7 @@ void buildPipeline(OpPassManager &pm, const PipelineOptions &options) {
   addAlgorithms(pm, options);
   if (options.goal == Goal::Algorithms)
     return;
+  addContractions(pm, options);
   addKernels(pm, options);
   addSchedule(pm);
   if (options.goal == Goal::Schedule)

@@ -15,6 +15,10 @@ struct PipelineOptions {
   std::optional<Target> gpu;
   int vectorBits = 256;
   int64_t cacheBytes = 512 << 10;
+  int vectorRegisters = 16;
+  int64_t l1Bytes = 32 << 10;
+  /// As for `--conv`.
+  std::string conv = "auto";
 
   /// What to leave behind.
   enum class Goal : uint8_t { Import, Algorithms, Schedule, HipSource, MachineCode };

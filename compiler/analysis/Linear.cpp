@@ -79,6 +79,8 @@ std::optional<LoopRange> rangeOf(Value index) {
   unsigned axis = argument.getArgNumber();
   if (auto forall = dyn_cast<ir::ForallOp>(owner))
     return LoopRange{owner, forall.getBegins()[axis], forall.getEnds()[axis]};
+  if (auto reduce = dyn_cast<ir::ReduceOp>(owner))
+    return LoopRange{owner, reduce.getBegins()[axis], reduce.getEnds()[axis]};
   if (auto loop = dyn_cast<scf::ForOp>(owner); loop && axis == 0)
     return LoopRange{owner, loop.getLowerBound(), loop.getUpperBound()};
   return std::nullopt;

@@ -7,6 +7,7 @@
 // Runs first, so that the passes after it see the new reductions like any others.
 #include "compiler/analysis/Access.h"
 #include "compiler/analysis/Linear.h"
+#include "compiler/conv/Contraction.h"
 #include "compiler/ir/Annotations.h"
 
 #include "compiler/Passes.h"
@@ -104,7 +105,7 @@ struct ExposeReductions : impl::ExposeReductionsBase<ExposeReductions> {
   void runOnOperation() override {
     SmallVector<Operation *> statements;
     getOperation().walk([&](Operation *op) {
-      if (isa<ir::ForallOp, ir::ReduceOp>(op) && !ir::launchAround(op) &&
+      if (isa<ir::ForallOp, ir::ReduceOp>(op) && !isContraction(op) && !ir::launchAround(op) &&
           !op->getParentOfType<ir::ReduceOp>())
         statements.push_back(op);
     });

@@ -8,6 +8,7 @@
 // Unrolled, a stencil's offsets and coefficients are constants, which is what CheckBounds and the
 // vectoriser do best with. Whatever would grow too large becomes an `scf.for`.
 #include "compiler/analysis/Linear.h"
+#include "compiler/conv/Contraction.h"
 
 #include "compiler/Passes.h"
 
@@ -102,8 +103,13 @@ Type totalTypeOf(ir::ReduceOp reduce) {
 }
 
 struct LowerInnerLoops : impl::LowerInnerLoopsBase<LowerInnerLoops> {
+  using Base::Base;
+
   void runOnOperation() override {
-    getOperation().walk([](Operation *op) {
+    getOperation().walk([&](Operation *op) {
+      if (isContraction(op) && !contractions)
+        return;
+      op->removeAttr(contractionMark);
       if (auto reduce = dyn_cast<ir::ReduceOp>(op)) {
         Value total = lower(op, {reduce.getBody(), reduce.getBegins(), reduce.getEnds(),
                                  reduce.getCombiner(), totalTypeOf(reduce)});

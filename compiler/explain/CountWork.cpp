@@ -35,7 +35,7 @@ public:
     work.operations = operationsOf(*forall.getBody());
   }
 
-  Algorithm algorithm() {
+  Pattern algorithm() {
     bool writes = false, scatters = false;
     for (const Stream &stream : streams)
       if (ir::WriteOp write = stream.access.asWrite()) {
@@ -45,15 +45,15 @@ public:
     bool accumulates =
         forall.walk([](ir::AccumulateOp) { return WalkResult::interrupt(); }).wasInterrupted();
     if (scatters)
-      return Algorithm::Scatter;
+      return Pattern::Scatter;
     if (accumulates && !writes)
-      return Algorithm::Reduction;
+      return Pattern::Reduction;
     if (readsNeighbours())
-      return Algorithm::Stencil;
+      return Pattern::Stencil;
     if (llvm::any_of(streams, std::mem_fn(&Stream::isIndirect)))
-      return Algorithm::Gather;
-    return accumulates || llvm::any_of(streams, std::mem_fn(&Stream::hasRun)) ? Algorithm::Reduction
-                                                                              : Algorithm::Map;
+      return Pattern::Gather;
+    return accumulates || llvm::any_of(streams, std::mem_fn(&Stream::hasRun)) ? Pattern::Reduction
+                                                                              : Pattern::Map;
   }
 
   Work work;
@@ -107,7 +107,7 @@ private:
   int operationsOf(Operation &op) const {
     if (auto write = dyn_cast<ir::WriteOp>(op))
       return write.getAdds() ? 1 : 0;
-    if (isa<ir::AccumulateOp>(op))
+    if (isa<ir::AccumulateOp, ir::YieldOp>(op))
       return 1;
     bool computes = isa<arith::ArithDialect, math::MathDialect>(op.getDialect()) ||
                     isa<ir::DivOp, ir::ModOp>(op);
@@ -132,12 +132,20 @@ private:
   }
 
   double tripsForEachCell(Operation &op) {
+    if (auto reduce = dyn_cast<ir::ReduceOp>(op)) {
+      double terms = 1;
+      for (auto [begin, end] : llvm::zip(reduce.getBegins(), reduce.getEnds()))
+        terms *= count(tripsOf(begin, end));
+      return terms;
+    }
     auto loop = dyn_cast<scf::ForOp>(op);
     if (!isa<LoopLikeOpInterface>(op) ||
         (loop && variation.cellIndices().contains(loop.getInductionVar())))
       return 1;
-    std::optional<int64_t> trips =
-        loop ? tripsOf(loop.getLowerBound(), loop.getUpperBound()) : std::nullopt;
+    return count(loop ? tripsOf(loop.getLowerBound(), loop.getUpperBound()) : std::nullopt);
+  }
+
+  double count(std::optional<int64_t> trips) {
     work.isComplete &= trips.has_value();
     return static_cast<double>(trips.value_or(1));
   }
@@ -156,7 +164,7 @@ struct CountWork : impl::CountWorkBase<CountWork> {
         Statement statement(forall);
         recordWork(op, number++, statement.algorithm(), statement.work);
       } else if (isa<ir::SerialOp>(op)) {
-        recordWork(op, number++, Algorithm::Serial, {positionOf(op->getLoc())});
+        recordWork(op, number++, Pattern::Serial, {positionOf(op->getLoc())});
       }
     });
   }

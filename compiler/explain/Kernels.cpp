@@ -1,15 +1,17 @@
 #include "compiler/explain/Kernels.h"
 
+#include "compiler/conv/Algorithm.h"
+#include "compiler/conv/PreparedFilter.h"
 #include "compiler/ir/Annotations.h"
 #include "compiler/ir/Host.h"
 
 namespace hpk::compiler {
 
-/// In the order of `Algorithm`.
+/// In the order of `Pattern`.
 constexpr StringRef algorithmNames[] = {"stencil",   "scatter", "gather",
                                         "reduction", "map",     "serial"};
 
-void recordWork(Operation *statement, int64_t number, Algorithm algorithm, const Work &work) {
+void recordWork(Operation *statement, int64_t number, Pattern algorithm, const Work &work) {
   mlir::Builder b(statement->getContext());
   Attribute entry = b.getDictionaryAttr(
       {{"number", b.getI64IntegerAttr(number)},
@@ -51,6 +53,10 @@ static KernelExplanation explainKernel(func::FuncOp function) {
   });
   // Only the launch that joins a reduction's totals stems from no statement.
   kernel.algorithm = entries.empty() ? "reduction" : first->str();
+  if (std::optional<Algorithm> chosen = Algorithm::of(function))
+    kernel.algorithm = chosen->name();
+  else if (function->hasAttr(preparesFilter))
+    kernel.algorithm = "map";
   for (DictionaryAttr entry : entries)
     if (algorithmOf(entry) != "serial")
       kernel.statements.push_back(workOf(entry));

@@ -9,10 +9,10 @@
 namespace hpk::compiler {
 
 /// A kernel of several statements goes by the first of theirs in this order.
-enum class Algorithm : uint8_t { Stencil, Scatter, Gather, Reduction, Map, Serial };
+enum class Pattern : uint8_t { Stencil, Scatter, Gather, Reduction, Map, Serial };
 
 /// `number` keeps apart two statements that look alike, should they end in one kernel.
-void recordWork(Operation *statement, int64_t number, Algorithm algorithm, const Work &work);
+void recordWork(Operation *statement, int64_t number, Pattern algorithm, const Work &work);
 
 /// The outlined kernels of a module, without their resources.
 std::vector<KernelExplanation> explainKernels(ModuleOp module);

@@ -35,6 +35,7 @@ Variation::Causes Variation::follow(Block &block) {
       own.add(of(operand));
     if (auto loop = dyn_cast<scf::ForOp>(op))
       own.indices.insert(loop.getInductionVar());
+    auto reduce = dyn_cast<ir::ReduceOp>(op);
     if (auto read = dyn_cast<ir::ReadOp>(op); read && touchesArrays(read))
       own.data |= !own.indices.empty();
     if (auto store = dyn_cast<memref::StoreOp>(op))
@@ -42,12 +43,18 @@ Variation::Causes Variation::follow(Block &block) {
 
     for (Region &region : op.getRegions())
       for (Block &inner : region) {
-        for (Value argument : inner.getArguments())
+        for (Value argument : inner.getArguments()) {
           causes[argument] = own;
+          if (reduce)
+            causes[argument].indices.insert(argument);
+        }
         own.add(follow(inner));
       }
     if (auto loop = dyn_cast<scf::ForOp>(op))
       own.indices.remove(loop.getInductionVar());
+    if (reduce)
+      for (Value index : reduce.getBody()->getArguments())
+        own.indices.remove(index);
     for (Value result : op.getResults())
       causes[result] = own;
     all.add(own);

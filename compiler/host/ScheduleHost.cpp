@@ -63,6 +63,8 @@ public:
       op->erase();
     for (host::AllocateOp allocation : collect<host::AllocateOp>(function))
       release(allocation);
+    for (Value buffer : kept)
+      release(buffer);
   }
 
 private:
@@ -210,6 +212,12 @@ private:
           host::BorrowOp::create(b, call, nameOf(bind), cellBytes(bind.getType()),
                                  bind.getExtents(), bind.getFirst(), bind.getWritten());
       define(bind, named(nameOf(bind) + "_array", borrowed));
+    } else if (auto keep = dyn_cast<ir::KeepOp>(op)) {
+      define(keep, recall(b, keep));
+    } else if (isa<ir::IsNewOp>(op)) {
+      Value isNew =
+          host::RuntimeOp::create(b, b.getI32Type(), "hpk_array_is_new", buffer(0)).getResult();
+      op->getResult(0).replaceAllUsesWith(b.convert(isNew, b.getI1Type()));
     } else if (auto cells = dyn_cast<ir::CellsOp>(op)) {
       buffers.map(cells.getResult(), buffer(0));
     } else if (isa<ir::ThreadsOp>(op)) {
@@ -235,13 +243,32 @@ private:
     replaced.push_back(op);
   }
 
-  void release(host::AllocateOp allocation) {
-    Operation *last = allocation;
-    for (Operation *user : allocation->getUsers())
+  Value recall(Builder &b, ir::KeepOp keep) {
+    auto int32 = [&](int64_t value) { return b.integer(b.getI32Type(), value); };
+    auto list = [&](StringRef suffix, ValueRange values) {
+      return named(nameOf(keep) + suffix, host::ListOp::create(b, values));
+    };
+    SmallVector<Value> arguments = {call,
+                                    host::TextOp::create(b, nameOf(keep)),
+                                    b(host::bytesOf(keep.getType().getCellType())),
+                                    int32(keep.getExtents().size()),
+                                    list("_shape", keep.getExtents()),
+                                    buffers.lookup(Value(keep.getSource())),
+                                    int32(keep.getKey().size()),
+                                    list("_key", keep.getKey()),
+                                    int32(keep.getLasting())};
+    return kept.emplace_back(
+        host::RuntimeOp::create(b, b.getType<host::BufferType>(), "hpk_array_keep", arguments)
+            .getResult());
+  }
+
+  void release(Value allocation) {
+    Operation *last = allocation.getDefiningOp();
+    for (Operation *user : allocation.getUsers())
       if (Operation *own = last->getBlock()->findAncestorOpInBlock(*user);
           last->isBeforeInBlock(own))
         last = own;
-    Builder b(allocation);
+    Builder b(allocation.getDefiningOp());
     b.setInsertionPointAfter(last);
     host::ReleaseOp::create(b, call, allocation);
   }
@@ -253,6 +280,7 @@ private:
   /// The buffer of each array, and of each view of its cells.
   IRMapping buffers;
   SmallVector<Operation *> replaced;
+  SmallVector<Value> kept;
 };
 
 struct ScheduleHost : impl::ScheduleHostBase<ScheduleHost> {

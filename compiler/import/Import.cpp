@@ -2,6 +2,8 @@
 #include "compiler/import/Import.h"
 
 #include "compiler/c/CInterface.h"
+#include "compiler/conv/Algorithm.h"
+#include "compiler/conv/PreparedFilter.h"
 #include "compiler/import/Expressions.h"
 #include "compiler/ir/Annotations.h"
 #include "compiler/ir/Host.h"
@@ -42,6 +44,15 @@ void attach(const dsl::Directive &directive, Operation *op) {
   std::string name = "hpk." + directive.name;
   if (name == timeTileDirective && isa<scf::ForOp, scf::WhileOp>(op))
     return op->setAttr(name, b.getI64IntegerAttr(*directive.arguments[0].value));
+
+  if (std::optional<Algorithm> algorithm = Algorithm::named(directive.name)) {
+    if (algorithm->kind == Algorithm::Winograd)
+      algorithm->tile = static_cast<int>(*directive.arguments[0].value);
+    return op->walk([&](ir::ForallOp forall) {
+      if (!Algorithm::of(forall))
+        algorithm->attachTo(forall);
+    });
+  }
 
   Attribute value;
   if (name == stageDirective) {
@@ -149,6 +160,8 @@ void StatementImporter::bindParameters(const dsl::Program &program, ValueRange a
         ir::ArrayType::get(b.getContext(), expressions.typeOf(variable->element), extents.size());
     expressions.variables[variable] = named(
         variable->name, ir::BindOp::create(b, type, argument, extents, variable->kind != Kind::In));
+    if (llvm::any_of(variable->directives, [](auto &each) { return each.name == "constant"; }))
+      valueOf(variable).getDefiningOp()->setAttr(constantDirective, b.getUnitAttr());
   }
   // Only now, so that nothing is written if the arguments overlap.
   for (const dsl::Parameter &parameter : program.parameters)

@@ -87,7 +87,7 @@ Type ArrayType::getCellType() const {
 
 ValueRange hpk::ir::extentsOf(Value array) {
   return TypeSwitch<Operation *, ValueRange>(array.getDefiningOp())
-      .Case<DeclareOp, BindOp, TableOp>([](auto op) { return op.getExtents(); })
+      .Case<DeclareOp, BindOp, KeepOp, TableOp>([](auto op) { return op.getExtents(); })
       .Case([](PickOp op) { return extentsOf(op.getFirst()); });
 }
 

@@ -87,6 +87,29 @@ def Hpk_BindOp : Hpk_Op<"bind"> {
   let hasVerifier = 1;
 }
 
+def Hpk_KeepOp : Hpk_Op<"keep", [AttrSizedOperandSegments]> {
+  let summary = "An array that is computed from a read-only parameter, and kept for the next time";
+  let description = [{
+    It has its old contents if one was kept for the same `source`, `key` and extents: earlier in
+    this call, or if it is `lasting`, in any call since the source changed. Otherwise `hpk.is_new`
+    holds, and it must be filled.
+  }];
+  let arguments = (ins Hpk_Array:$source, Variadic<Index>:$key, Variadic<Index>:$extents,
+                       UnitAttr:$lasting);
+  let results = (outs Hpk_Array:$array);
+  let assemblyFormat = [{
+    (`lasting` $lasting^)? `[` $extents `]` `from` $source `key` `[` $key `]` attr-dict `:`
+    qualified(type($source)) `->` qualified(type($array))
+  }];
+}
+
+def Hpk_IsNewOp : Hpk_Op<"is_new"> {
+  let summary = "Whether the array of an `hpk.keep` has yet to be filled";
+  let arguments = (ins Hpk_Array:$array);
+  let results = (outs I1:$result);
+  let assemblyFormat = "$array attr-dict `:` qualified(type($array))";
+}
+
 def Hpk_TableOp : Hpk_Op<"table", [Pure]> {
   let summary = "A constant array, with its values in row-major order";
   let arguments = (ins Variadic<Index>:$extents, ElementsAttr:$values);

@@ -46,6 +46,8 @@ Processor::Processor(const Options &options) {
     features = hostFeatures();
     if (long reported = sysconf(_SC_LEVEL2_CACHE_SIZE); reported > 0)
       cache = reported;
+    if (long reported = sysconf(_SC_LEVEL1_DCACHE_SIZE); reported > 0)
+      firstCache = reported;
   } else if (name.empty()) {
     name = hostTriple().isX86() ? "x86-64" : "generic";
   }
@@ -76,6 +78,10 @@ int Processor::vectorBits() const {
     return 128;
   const llvm::MCSubtargetInfo &chip = *target->getMCSubtargetInfo();
   return chip.checkFeatures("+avx512f") ? 512 : chip.checkFeatures("+avx") ? 256 : 128;
+}
+
+int Processor::vectorRegisters() const {
+  return target->getTargetTriple().isX86() && vectorBits() < 512 ? 16 : 32;
 }
 
 bool Processor::runsHere() const {

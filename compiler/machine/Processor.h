@@ -19,6 +19,9 @@ public:
   ~Processor();
 
   int vectorBits() const;
+  int vectorRegisters() const;
+  /// The first-level data cache of one core.
+  int64_t l1Bytes() const { return firstCache; }
   /// The second-level cache of one core.
   int64_t cacheBytes() const { return cache; }
   bool runsHere() const;
@@ -30,7 +33,7 @@ public:
 
 private:
   std::unique_ptr<llvm::TargetMachine> target;
-  int64_t cache = 512 << 10;
+  int64_t firstCache = 32 << 10, cache = 512 << 10;
 };
 
 } // namespace hpk::compiler

@@ -9,6 +9,7 @@
 // ResolveHazards, so that a consumer may overwrite what the producer reads.
 #include "compiler/analysis/Access.h"
 #include "compiler/analysis/Facts.h"
+#include "compiler/conv/Contraction.h"
 #include "compiler/ir/Annotations.h"
 #include "compiler/stencil/LoopBody.h"
 
@@ -80,7 +81,8 @@ private:
         return false;
     }
     producer = write ? dyn_cast<ir::ForallOp>(write->getParentOp()) : nullptr;
-    if (!producer || write.getAdds() || reads.empty() || producer->getBlock() != array->getBlock())
+    if (!producer || isContraction(producer) || write.getAdds() || reads.empty() ||
+        producer->getBlock() != array->getBlock())
       return false;
     llvm::SmallDenseSet<Value> indices;
     for (Value index : write.getIndices()) {

@@ -10,6 +10,7 @@
 // Runs before ResolveHazards, while a read still means the value from before the statement.
 #include "compiler/analysis/Access.h"
 #include "compiler/analysis/Linear.h"
+#include "compiler/conv/Contraction.h"
 #include "compiler/ir/Annotations.h"
 #include "compiler/stencil/LoopBody.h"
 
@@ -76,7 +77,8 @@ public:
 
   /// If it does, `first` holds both.
   bool fuseIfItPays() {
-    if (first.getBegins().size() != second.getBegins().size() ||
+    if (isContraction(first) || isContraction(second) ||
+        first.getBegins().size() != second.getBegins().size() ||
         !llvm::equal(first->getOperands(), second->getOperands(), isSameIndex) || !shareAnArray())
       return false;
     std::string obstacle = findObstacle();

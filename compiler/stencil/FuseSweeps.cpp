@@ -8,6 +8,7 @@
 // Runs after ResolveHazards, since a read in the loop must now see the writes before it.
 #include "compiler/analysis/Access.h"
 #include "compiler/analysis/Linear.h"
+#include "compiler/conv/Contraction.h"
 #include "compiler/ir/Annotations.h"
 #include "compiler/stencil/LoopBody.h"
 
@@ -62,7 +63,7 @@ bool hasIndependentColumns(scf::ForOp loop, ArrayRef<Operation *> statements) {
   DenseMap<Value, Column> columns;
   for (Operation *statement : statements) {
     auto isSameBound = [&](Value a, Value b) { return isInvariant(a, loop) && isSameIndex(a, b); };
-    if (hasDirectives(statement) ||
+    if (hasDirectives(statement) || isContraction(statement) ||
         !llvm::equal(statement->getOperands(), statements[0]->getOperands(), isSameBound))
       return false;
     for (Access access : Access::under(statement)) {

@@ -73,6 +73,8 @@ hpk_array &Arrays::borrow(const ArrayShape &shape, const void *data, bool writte
     if ((written || other.writable) && homesOverlap(array, other))
       reject(array.name, "overlaps `" + other.name + "`, and the kernel writes `" +
                              (written ? array.name : other.name) + "`");
+  if (written)
+    queue.device.kept.forget(home, bytes);
   return borrowed.emplace_back(std::move(array));
 }
 
@@ -86,7 +88,38 @@ hpk_array &Arrays::create(const ArrayShape &shape) {
   return created.emplace_back(std::move(array));
 }
 
+hpk_array &Arrays::keep(const ArrayShape &shape, const hpk_array &source,
+                        std::span<const int64_t> key, bool lasting) {
+  if (!source.home || source.writable)
+    return create(shape);
+  Kept::Entry entry{
+      source.home, source.bytes, {key.begin(), key.end()}, bytesOf(shape, HPK_OUT_OF_MEMORY)};
+  entry.key.insert(entry.key.end(), shape.extents.begin(), shape.extents.end());
+
+  bool isNew = false;
+  if (!held.find(entry)) {
+    isNew = !lasting || !queue.device.kept.find(entry);
+    if (isNew && !held.hasRoomFor(entry))
+      return create(shape);
+    if (isNew)
+      entry.memory = std::make_shared<Allocation>(queue.device, entry.bytes,
+                                                  std::string("`") + shape.name + "`");
+    if (isNew && lasting)
+      bequests.push_back(entry);
+    held.add(entry);
+  }
+  return kept.emplace_back(hpk_array{
+      .name = shape.name, .bytes = entry.bytes, .data = entry.memory->address, .isNew = isNew});
+}
+
+void Arrays::bequeath() {
+  for (const Kept::Entry &entry : bequests)
+    queue.device.kept.add(entry);
+}
+
 void Arrays::release(hpk_array &array) {
+  if (kept.remove_if([&](const hpk_array &each) { return &each == &array; }))
+    return;
   auto entry = std::ranges::find(created, &array, [](hpk_array &each) { return &each; });
   if (entry == created.end())
     return; // A borrowed array lasts until its contents are home.

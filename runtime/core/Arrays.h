@@ -31,6 +31,8 @@ struct hpk_array {
   bool writable = true;
   /// Still all zeros from the system, since nobody has asked for its address.
   mutable bool pristine = false;
+  /// False for a kept array that has its contents already.
+  bool isNew = true;
 };
 
 namespace hpk::core {
@@ -48,6 +50,8 @@ public:
 
   hpk_array &borrow(const ArrayShape &shape, const void *data, bool written);
   hpk_array &create(const ArrayShape &shape);
+  hpk_array &keep(const ArrayShape &shape, const hpk_array &source, std::span<const int64_t> key,
+                  bool lasting);
   void release(hpk_array &array);
 
   void zero(hpk_array &array);
@@ -56,6 +60,8 @@ public:
 
   /// Drops the created arrays, and queues the copies that bring the borrowed ones home.
   void settle();
+  /// Leaves the lasting arrays to later calls, once this one has ended well.
+  void bequeath();
 
 private:
   struct Block {
@@ -71,7 +77,10 @@ private:
   void exchangeContents(hpk_array &first, hpk_array &second);
 
   Queue &queue;
-  std::list<hpk_array> borrowed, created;
+  std::list<hpk_array> borrowed, created, kept;
+  /// What this call has computed, and what it holds on to of earlier calls.
+  Kept held;
+  std::vector<Kept::Entry> bequests;
   std::list<Allocation> allocations;
   std::vector<Block> idle;
   /// For each size, how often it had to be allocated again after being freed.

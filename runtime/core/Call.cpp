@@ -57,6 +57,7 @@ void Call::begin(int32_t version, int32_t origin, const char *source) {
 void Call::end() {
   attempt([&] { arrays.settle(); });
   attempt([&] { catchUp(); });
+  attempt([&] { arrays.bequeath(); });
   if (!ok())
     guarded([&] { queue.synchronize(); }); // The caller is about to free what queued work uses.
   for (const Kernel &kernel : kernels)

@@ -74,6 +74,22 @@ hpk_array *hpk_array_create(hpk_call *call, const char *name, int64_t element_by
   return array;
 }
 
+hpk_array *hpk_array_keep(hpk_call *call, const char *name, int64_t element_bytes, int32_t rank,
+                          const int64_t *extents, const hpk_array *source, int32_t key_length,
+                          const int64_t *key, int32_t lasting) {
+  hpk_array *array = nullptr;
+  attempt(call, [&] {
+    if (key_length < 1)
+      throw hpk::Error(HPK_INVALID_ARGUMENT, "a kept array needs a key");
+    array =
+        &call->arrays.keep(shapeOf(name, element_bytes, rank, extents), required(source, "source"),
+                           {&required(key, "key"), static_cast<size_t>(key_length)}, lasting);
+  });
+  return array;
+}
+
+int32_t hpk_array_is_new(const hpk_array *array) { return array && array->isNew; }
+
 void hpk_array_release(hpk_call *call, hpk_array *array) {
   if (array)
     attempt(call, [&] { call->arrays.release(*array); });

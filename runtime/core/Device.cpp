@@ -49,6 +49,7 @@ Device::Device(const char *name) {
 }
 
 Device::~Device() {
+  kept.clear();
   for (const auto &entry : modules)
     guarded([&] { table.unloadModule(entry.second); });
 }

@@ -1,6 +1,7 @@
 // An open device, and the queues, buffers and events that belong to it.
 #pragma once
 
+#include "runtime/core/Kept.h"
 #include "runtime/gpu/Driver.h"
 
 #include <hpk/runtime.h>
@@ -60,6 +61,8 @@ public:
   Statistics takeStatistics();
 
   ProgressWatcher watcher;
+  /// What calls have computed from `@constant` arguments.
+  Kept kept;
 
 private:
   void open(const std::string &name);

@@ -57,9 +57,18 @@ hpk_status hpk_buffer_create(hpk_device *device, size_t bytes, hpk_buffer **buff
                 [&] { return new hpk_buffer(required(device, "device"), bytes, "a buffer"); });
 }
 
-void hpk_buffer_destroy(hpk_buffer *buffer) { delete buffer; }
+void hpk_buffer_destroy(hpk_buffer *buffer) {
+  if (buffer)
+    buffer->device.kept.forget(buffer->address, buffer->bytes);
+  delete buffer;
+}
 
 void *hpk_buffer_data(const hpk_buffer *buffer) { return buffer ? buffer->address : nullptr; }
+
+void hpk_constant_changed(hpk_device *device, const void *data, size_t bytes) {
+  if (device)
+    device->kept.forget(data, bytes);
+}
 
 hpk_status hpk_queue_create(hpk_device *device, hpk_queue **queue) {
   return create(queue, "queue", [&] { return new hpk_queue(required(device, "device")); });
@@ -71,6 +80,7 @@ hpk_status hpk_queue_upload(hpk_queue *queue, hpk_buffer *to, size_t offset, con
                             size_t bytes) {
   return guarded([&] {
     char *address = addressIn(required(queue, "queue"), required(to, "to"), offset, bytes);
+    queue->device.kept.forget(address, bytes);
     if (bytes > 0)
       queue->upload(address, &required(static_cast<const char *>(from), "from"), bytes);
   });

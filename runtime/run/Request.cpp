@@ -106,9 +106,11 @@ void addSelectionOptions(CommandLine &commandLine, Selection &selection) {
                         });
   commandLine.addOption("--kernel", "NAME", "The kernel; by default the file's last",
                         selection.kernel);
-  commandLine.addOption(
-      "--conv", "ALGORITHM", "auto, winograd, gemm or direct; no effect yet",
-      [](const std::string &text) { parseChoice(text, {"auto", "winograd", "gemm", "direct"}); });
+  commandLine.addOption("--conv", "ALGORITHM", "For convolutions: auto, winograd, gemm or direct",
+                        [&selection](const std::string &text) {
+                          parseChoice(text, {"auto", "winograd", "gemm", "direct"});
+                          selection.conv = text;
+                        });
 }
 
 Request parseRequest(CommandLine &commandLine, const std::vector<std::string> &words) {

@@ -19,6 +19,7 @@ struct Selection {
   /// Empty for the file's last.
   std::string kernel;
   std::map<std::string, std::string> defines;
+  std::string conv = "auto";
 };
 
 /// The arguments that `hpkc run`, `hpkc check` and `hpk-run` share.

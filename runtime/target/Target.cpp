@@ -57,8 +57,11 @@ Target findTarget(const std::string &name) {
 
   std::error_code ignored;
   if (name.find('/') != std::string::npos || name.ends_with(".json") ||
-      std::filesystem::is_regular_file(name, ignored))
-    return readTargetFile(name);
+      std::filesystem::is_regular_file(name, ignored)) {
+    Target target = readTargetFile(name);
+    target.path = name;
+    return target;
+  }
 
   std::vector<std::string> names;
   std::string architectures, devices;

@@ -16,6 +16,8 @@ struct Target {
 
   /// As the user named it (`mi210`), and its architecture (`gfx90a`).
   std::string name, architecture;
+  /// Of the file that describes it, if it is not built in.
+  std::string path;
   Vendor vendor = Vendor::Amd;
   /// False where LLVM cannot compile for the chip, which leaves source output and `sim`.
   bool hasBackEnd = true;

@@ -19,6 +19,8 @@ namespace {
 struct Flags : mlir::PassPipelineOptions<Flags> {
   Option<std::string> target{*this, "target", llvm::cl::desc("`cpu`, or a GPU"),
                              llvm::cl::init("cpu")};
+  Option<std::string> conv{*this, "conv", llvm::cl::desc("As for `hpkc --conv`"),
+                           llvm::cl::init("auto")};
   Option<Goal> goal{*this, "until", llvm::cl::desc("Where to stop"), llvm::cl::init(Goal::Schedule),
                     llvm::cl::values(clEnumValN(Goal::Algorithms, "algorithms", "No device yet"),
                                      clEnumValN(Goal::Schedule, "schedule", "Kernels and launches"),
@@ -34,7 +36,8 @@ int main(int argc, char **argv) {
   mlir::registerCSEPass();
   mlir::PassPipelineRegistration<Flags> pipeline("hpk-pipeline", "The passes of hpkc, in order",
                                                  [](mlir::OpPassManager &pm, const Flags &flags) {
-                                                   PipelineOptions options{.goal = flags.goal};
+                                                   PipelineOptions options{.conv = flags.conv,
+                                                                           .goal = flags.goal};
                                                    if (flags.target != "cpu")
                                                      options.gpu = hpk::findTarget(flags.target);
                                                    buildPipeline(pm, options);

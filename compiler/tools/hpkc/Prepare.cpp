@@ -44,9 +44,9 @@ run::Kernel interpret(const dsl::Program &program, run::Manifest manifest) {
 }
 
 run::Kernel compile(const Checked &checked, run::Manifest manifest, const run::Device &device,
-                    const std::string &cpu) {
+                    const std::string &cpu, const std::string &conv) {
   run::Stopwatch stopwatch;
-  compiler::Options options{.cpu = cpu};
+  compiler::Options options{.cpu = cpu, .conv = conv};
   if (!device.isCpu())
     options.gpu = targetOf(device);
   if (!cpu.empty()) {
@@ -85,10 +85,11 @@ std::optional<Target> gpuOf(const std::string &target) {
   }
 }
 
-run::Kernel prepare(const Checked &checked, const run::Device &device, const std::string &cpu) {
+run::Kernel prepare(const Checked &checked, const run::Device &device, const std::string &cpu,
+                    const std::string &conv) {
   run::Manifest manifest = describe(checked.program, checked.options.defines);
   run::Kernel kernel = device.isReference() ? interpret(checked.program, manifest)
-                                            : compile(checked, manifest, device, cpu);
+                                            : compile(checked, manifest, device, cpu, conv);
   for (const std::unique_ptr<dsl::Variable> &variable : checked.program.variables)
     kernel.stores(elementOf(variable->element));
   return kernel;

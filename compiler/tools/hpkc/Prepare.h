@@ -17,6 +17,7 @@ std::optional<Target> gpuOf(const std::string &target);
 
 /// Compiles through the cache, unless the device is the reference evaluator. `checked` must outlive
 /// the result.
-run::Kernel prepare(const Checked &checked, const run::Device &device, const std::string &cpu);
+run::Kernel prepare(const Checked &checked, const run::Device &device, const std::string &cpu,
+                    const std::string &conv);
 
 } // namespace hpk::tool

@@ -60,6 +60,14 @@ HPK_API hpk_array *hpk_array_borrow(hpk_call *call, const char *name, int64_t el
 /* An array of undefined contents. Memory released earlier in the call is used again. */
 HPK_API hpk_array *hpk_array_create(hpk_call *call, const char *name, int64_t element_bytes,
                                     int32_t rank, const int64_t *extents);
+/* An array that is computed from the borrowed, read-only `source`, in the way that the `key_length`
+ * numbers of `key` stand for. It has the contents of an earlier one with the same source and key,
+ * if that was kept: within the call, or if `lasting`, until hpk_constant_changed. If not, it is new
+ * and must be filled. */
+HPK_API hpk_array *hpk_array_keep(hpk_call *call, const char *name, int64_t element_bytes,
+                                  int32_t rank, const int64_t *extents, const hpk_array *source,
+                                  int32_t key_length, const int64_t *key, int32_t lasting);
+HPK_API int32_t hpk_array_is_new(const hpk_array *array);
 HPK_API void hpk_array_release(hpk_call *call, hpk_array *array);
 /* Where the array's cells are now. Swapping, creating or releasing any array may change that. */
 HPK_API void *hpk_array_data(const hpk_array *array);

@@ -51,6 +51,12 @@ HPK_API void hpk_buffer_destroy(hpk_buffer *buffer);
 /* The address on the device, to pass to a compiled kernel. On `cpu` it is plain memory. */
 HPK_API void *hpk_buffer_data(const hpk_buffer *buffer);
 
+/* A kernel may keep a transformed copy of a `@constant` argument for later calls, which know the
+ * argument by its address. Call this once any of the `bytes` at the device address `data` have
+ * changed or been freed, and before the next call. The runtime does so itself for hpk_queue_upload,
+ * hpk_buffer_destroy and the outputs of kernels. */
+HPK_API void hpk_constant_changed(hpk_device *device, const void *data, size_t bytes);
+
 /* Work on one queue runs in order. Destroying a queue waits for it. */
 HPK_API HPK_NODISCARD hpk_status hpk_queue_create(hpk_device *device, hpk_queue **queue);
 HPK_API void hpk_queue_destroy(hpk_queue *queue);

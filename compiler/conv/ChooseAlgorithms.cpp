@@ -1,0 +1,262 @@
+// ChooseAlgorithms: pick Winograd's algorithm, an implicit GEMM or a direct sum for each
+// contraction.
+//
+//                                           scf.if %winograd_seconds <= %gemm_seconds {
+//   hpk.forall {...} {hpk.contraction}  =>    hpk.forall {...} {hpk.algorithm = "winograd"}
+//                                           } else {
+//                                             hpk.forall {...} {hpk.algorithm = "gemm"}
+//                                           }
+//
+// The back end models the times, and this pass the rounding errors. Both models are IR, so with
+// known sizes one copy is left, and otherwise the host picks for each call without any search.
+// Runs just before the back ends' passes, which build what it has chosen.
+#include "compiler/conv/Algorithm.h"
+#include "compiler/conv/WinogradTransform.h"
+#include "compiler/ir/Annotations.h"
+#include "runtime/target/Target.h"
+
+#include "compiler/Passes.h"
+
+#include "llvm/Support/FormatVariadic.h"
+
+namespace hpk::compiler {
+#define GEN_PASS_DEF_CHOOSEALGORITHMS
+#include "Passes.h.inc"
+
+namespace {
+
+/// Beyond this, only a directive asks for a tile.
+constexpr int maxCellsOfChoice = 8;
+/// With fewer channels the transforms cannot pay, and a direct sum keeps NaN in its place.
+constexpr int minChannelsOfChoice = 4;
+
+struct Device {
+  std::optional<Target> gpu;
+  Core core;
+};
+
+/// The root mean square of the relative error of one rounding.
+double roundingOf(Type type) {
+  return 0.43 * std::exp2(-static_cast<int>(cast<FloatType>(type).getFPMantissaWidth()));
+}
+
+/// The relative error in the 2-norm that results keep to.
+double errorBoundOf(Type type) {
+  return type.isF16() ? 2e-3 : type.isBF16() ? 1.5e-2 : type.isF32() ? 1e-5 : 1e-13;
+}
+
+class Choice {
+public:
+  Choice(ir::ForallOp forall, const Device &device)
+      : contraction(forall), windows(contraction.winogradWindows()), device(device), b(forall) {}
+
+  LogicalResult obey(Algorithm directive) {
+    Estimate estimate = estimateOf(directive);
+    std::string spelled = "`@" + directive.name().str() +
+                          (directive.tile ? "(" + std::to_string(directive.tile) + ")`" : "`");
+    if (!estimate.seconds && directive.kind != Algorithm::Direct)
+      return refuse(contraction.forall, spelled + " cannot be used here: " + estimate.whyNot);
+    candidates = {{directive, estimate}};
+    build("as " + spelled + " asks");
+    return success();
+  }
+
+  void choose(std::optional<Algorithm> preferred) {
+    if (preferred && considerOnly(preferred->kind))
+      return build("as `--conv " + preferred->name().str() + "` asks");
+    for (Algorithm::Kind kind : {Algorithm::Direct, Algorithm::Gemm, Algorithm::Winograd})
+      if (!preferred || preferred->kind != kind)
+        consider(kind, /*isRequested=*/false);
+    if (candidates.empty())
+      candidates.push_back({{Algorithm::Direct}});
+    build("");
+  }
+
+private:
+  struct Candidate {
+    Algorithm algorithm;
+    Estimate estimate;
+  };
+
+  std::string describe(Algorithm algorithm) const {
+    if (algorithm.kind != Algorithm::Winograd)
+      return algorithm.kind == Algorithm::Gemm ? "implicit GEMM" : "a direct sum";
+    if (windows.empty() || !algorithm.tile)
+      return "Winograd";
+    SmallVector<std::string> tile(windows.size(), std::to_string(algorithm.tile)), taps;
+    for (const Contraction::Window &window : windows)
+      taps.push_back(std::to_string(tapsOf(window)));
+    return "Winograd F(" + llvm::join(tile, "x") + ", " + llvm::join(taps, "x") + ")";
+  }
+
+  int tapsOf(const Contraction::Window &window) const {
+    return static_cast<int>(*contraction.knownExtent(window.tap));
+  }
+
+  int cellsOf(int tile) const {
+    int cells = 0;
+    for (const Contraction::Window &window : windows)
+      cells = std::max(cells, tile + tapsOf(window) - 1);
+    return cells;
+  }
+
+  /// The terms of each sum of transformed values.
+  Index channels() { return contraction.count(b, contraction.untapped(windows)); }
+
+  Estimate estimateOf(Algorithm algorithm) {
+    if (algorithm.kind == Algorithm::Winograd && windows.empty())
+      return Estimate::declined(
+          contraction.windows.empty()
+              ? "the statement is a matrix product, with no window that slides"
+              : "no axis has stride 1, dilation 1 and 2 to 7 taps, all known when compiling");
+    return device.gpu ? estimateOnGpu(b, contraction, algorithm, *device.gpu)
+                      : estimateOnCpu(b, contraction, algorithm, device.core);
+  }
+
+  /// The most channels for which Winograd keeps to the error bound. Each transformed value is
+  /// rounded when it is stored, and a running sum of n terms about n / 2 times at its final size.
+  double mostChannels(int tile) const {
+    auto isFiner = [](Type a, Type b) { return roundingOf(a) < roundingOf(b); };
+    auto [finest, coarsest] =
+        std::minmax({contraction.image.element(), contraction.filter.element()}, isFiner);
+    Type stored = device.gpu ? finest : contraction.sumType();
+    // Larger tiles would use up nearly all of the bound, and of the range of f16.
+    if (stored.getIntOrFloatBitWidth() < 32 && tile > 2)
+      return -1;
+    double growth = 1;
+    for (const Contraction::Window &window : windows)
+      growth *= WinogradTransform(tile, tapsOf(window)).errorGrowth();
+    auto squared = [](double value) { return value * value; };
+    double allowed = squared(0.9 * errorBoundOf(coarsest)) - squared(roundingOf(coarsest));
+    double left = allowed / squared(growth) - 2 * squared(roundingOf(stored));
+    return 2 * left / squared(roundingOf(contraction.sumType())) - 16;
+  }
+
+  /// Makes a tile that is not accurate enough, or has too few channels to pay, infinitely slow.
+  Estimate estimateWinograd(int tile, bool isRequested) {
+    Algorithm algorithm{Algorithm::Winograd, tile};
+    if (windows.empty())
+      return estimateOf(algorithm);
+    double most = mostChannels(tile);
+    Value isInexact = b.compare(arith::CmpFPredicate::OGT, Cost(b, channels()), Cost(b, most));
+    if (most < 1 || matchPattern(isInexact, m_One()))
+      return Estimate::declined("its modelled rounding error is over the bound for this type");
+    Value isThin = channels() < (isRequested ? 0 : minChannelsOfChoice);
+    if (matchPattern(isThin, m_One()))
+      return Estimate::declined("there are too few channels to pay for the transforms");
+    Estimate estimate = estimateOf(algorithm);
+    if (estimate.seconds)
+      estimate.seconds =
+          b.select(b.either(isInexact, isThin), Cost(b, std::numeric_limits<double>::infinity()),
+                   estimate.seconds);
+    return estimate;
+  }
+
+  void consider(Algorithm::Kind kind, bool isRequested) {
+    auto add = [&](Algorithm algorithm, const Estimate &estimate) {
+      if (!estimate.seconds)
+        declined.push_back(describe(algorithm) + ": " + estimate.whyNot);
+      else if (isRequested || !estimate.onlyOnRequest)
+        candidates.push_back({algorithm, estimate});
+    };
+    if (kind != Algorithm::Winograd)
+      return add({kind}, estimateOf({kind}));
+    for (int tile : {2, 4, 6})
+      if (tile == 2 || (!windows.empty() && cellsOf(tile) <= maxCellsOfChoice))
+        add({kind, tile}, estimateWinograd(tile, isRequested));
+  }
+
+  /// Returns whether the algorithm applies.
+  bool considerOnly(Algorithm::Kind kind) {
+    if (kind == Algorithm::Direct)
+      candidates.push_back({{kind}});
+    else
+      consider(kind, /*isRequested=*/true);
+    auto isSpare = [](const Candidate &candidate) { return candidate.estimate.onlyOnRequest; };
+    if (!llvm::all_of(candidates, isSpare))
+      llvm::erase_if(candidates, isSpare);
+    else if (!candidates.empty())
+      candidates.truncate(1);
+    return !candidates.empty();
+  }
+
+  std::optional<double> secondsOf(const Candidate &candidate) {
+    return candidate.estimate.seconds ? Cost(b, candidate.estimate.seconds).constant()
+                                      : std::nullopt;
+  }
+
+  static std::string timeOf(double seconds) {
+    return seconds < 1e-3 ? llvm::formatv("{0:f1} us", seconds * 1e6).str()
+                          : llvm::formatv("{0:f2} ms", seconds * 1e3).str();
+  }
+
+  void explain(ir::ForallOp copy, const Candidate &chosen, const std::string &request) {
+    SmallVector<std::string> reasons, rivals;
+    if (!request.empty())
+      reasons.push_back(request);
+    for (const Candidate &other : candidates) {
+      if (&other == &chosen)
+        continue;
+      if (secondsOf(chosen) && secondsOf(other))
+        noteDeclined(copy, describe(other.algorithm) + ": its modelled time is " +
+                               timeOf(*secondsOf(other)));
+      else
+        rivals.push_back(describe(other.algorithm));
+    }
+    if (!rivals.empty())
+      reasons.push_back("for the sizes at which its modelled time is less than that of " +
+                        llvm::join(rivals, " or "));
+    else if (candidates.size() > 1)
+      reasons.push_back("whose modelled time of " + timeOf(*secondsOf(chosen)) + " is the least");
+    else if (request.empty())
+      reasons.push_back("since nothing else applies");
+    noteApplied(copy, describe(chosen.algorithm) + ", " + llvm::join(reasons, ", "));
+    for (const std::string &note : declined)
+      noteDeclined(copy, note);
+  }
+
+  void build(const std::string &request) {
+    auto costs = llvm::map_to_vector(candidates, [](auto &each) { return each.estimate.seconds; });
+    buildCheapest(b, costs, [&](size_t position) {
+      const Candidate &chosen = candidates[position];
+      explain(cast<ir::ForallOp>(copyFor(chosen.algorithm)), chosen, request);
+    });
+    contraction.forall.erase();
+  }
+
+  Operation *copyFor(Algorithm algorithm) {
+    auto copy = cast<ir::ForallOp>(b.clone(*contraction.forall));
+    algorithm.attachTo(copy);
+    copy.setLabel(contraction.label(algorithm.name()));
+    return copy;
+  }
+
+  Contraction contraction;
+  SmallVector<Contraction::Window, 2> windows;
+  const Device &device;
+  Builder b;
+  SmallVector<Candidate> candidates;
+  SmallVector<std::string> declined;
+};
+
+struct ChooseAlgorithms : impl::ChooseAlgorithmsBase<ChooseAlgorithms> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    SmallVector<ir::ForallOp> statements = Contraction::under(getOperation());
+    Device device{.core = {vectorBits, vectorRegisters, l1Bytes, l2Bytes}};
+    if (!statements.empty() && !target.empty())
+      device.gpu = findTarget(target);
+    for (ir::ForallOp forall : statements) {
+      Choice choice(forall, device);
+      std::optional<Algorithm> directive = Algorithm::of(forall);
+      if (!directive)
+        choice.choose(Algorithm::named(conv));
+      else if (failed(choice.obey(*directive)))
+        return signalPassFailure();
+    }
+  }
+};
+
+} // namespace
+} // namespace hpk::compiler

@@ -1,0 +1,34 @@
+// What the guards of a term mean: padding, and the phases of a transposed convolution.
+//
+//   i + r >= 1 && i + r <= N ? x[i + r - 1] * w[r] : 0          x is padded with zeros
+//   (i - r) % 2 == 0 ? x[(i - r) div 2] * w[r] : 0              even taps meet even outputs
+#pragma once
+
+#include "compiler/conv/Term.h"
+
+namespace hpk::compiler {
+
+/// Only those terms count in which `stride` divides `output + dilation * tap + offset`.
+struct Phases {
+  Value output, tap;
+  int64_t stride, dilation;
+  /// That sum, and the ops that divide it.
+  Value dividend;
+  SmallVector<Value> quotients;
+};
+
+struct Guards {
+  /// Nothing if some guard is of another kind.
+  static std::optional<Guards> of(const Term &term);
+
+  /// Null if there are no guards.
+  ir::ReadOp image;
+  /// The axes on which it needs the rule `zero` once the guards are gone.
+  SmallVector<unsigned> padded;
+  SmallVector<Phases> phases;
+  /// A term that was skipped may become 0 * w, or the other way round. That is the same only if
+  /// this array is finite.
+  Value mustBeFinite;
+};
+
+} // namespace hpk::compiler

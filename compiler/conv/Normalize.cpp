@@ -1,0 +1,314 @@
+// Every index of the statement is replaced by one or two that start at 0:
+//
+//   i in 1..N                          =>   i = 1 + i'
+//   k in 0..K, with k div KG           =>   k = group * KG + k'            if KG divides K
+//   i and r, where (i - r) % 2 == 0    =>   r = phase + 2 r',  i = phase + 2 i'    for each phase
+//
+// The quotients then are sums of the new indices, like any other subscript.
+#include "compiler/conv/Normalize.h"
+
+#include "compiler/analysis/Linear.h"
+#include "compiler/conv/Algorithm.h"
+#include "compiler/conv/Bounds.h"
+#include "compiler/conv/Factors.h"
+#include "compiler/conv/Guards.h"
+#include "compiler/conv/Slice.h"
+#include "compiler/ir/Annotations.h"
+#include "compiler/stencil/LoopBody.h"
+
+#include "mlir/Dialect/Math/IR/Math.h"
+
+namespace hpk::compiler {
+namespace {
+
+/// Dependences are kept as the bits of one word.
+constexpr size_t maxIndices = 32;
+
+/// The old index is `first + step * new`, or with a `groupSize`, `group * groupSize + new`.
+struct Substitution {
+  Value first, extent;
+  int64_t step = 1;
+  Value groupSize;
+  /// The ops that divide the old index by the size of a group.
+  SmallVector<Value> quotients, remainders;
+};
+
+/// The `scf.if` around `fail`, if it fails at every point of the statement or at none.
+scf::IfOp uniformTestOf(Operation *fail, Operation *forall) {
+  auto test = dyn_cast<scf::IfOp>(fail->getParentOp());
+  bool isPlain = test && !test.elseBlock() && llvm::hasNItems(*test.thenBlock(), 2);
+  return isPlain && isInvariant(test.getCondition(), forall) ? test : nullptr;
+}
+
+class Normalizer {
+public:
+  Normalizer(Builder &b, const Term &term, const Guards &guards)
+      : b(b), term(term), guards(guards), forall(term.forall),
+        outputs(forall.getBody()->getArguments()), condition(b.boolean(true)) {}
+
+  Normalized run() {
+    if (std::string obstacle = findObstacle(); !obstacle.empty())
+      return {.whyNot = obstacle};
+    for (Value index : llvm::concat<const Value>(outputs, term.summed))
+      substitutions[index] = startAtZero(index);
+    splitGroups();
+    if (matchPattern(condition, m_Zero()))
+      return {.whyNot = "its groups are not all of one size"};
+    if (guards.mustBeFinite)
+      require(buildIsFinite(guards.mustBeFinite),
+              "`" + nameOf(guards.mustBeFinite) + "` is not finite");
+    b.when(condition, [&] { loopOverPhases(0); }, [&] { keepOriginal(); });
+    return result;
+  }
+
+private:
+  std::string findObstacle() {
+    std::string obstacle;
+    forall.getBody()->walk([&](Operation *op) {
+      if (isa<ir::AccumulateOp, ir::ForallOp>(op))
+        obstacle = "its statement also holds a loop, or adds to a scalar";
+      if (!isa<ir::FailOp>(op))
+        return;
+      if (scf::IfOp test = uniformTestOf(op, forall)) {
+        require(b.negate(hoist(b, test.getCondition(), forall)), "a divisor is 0");
+        settled.insert(test);
+      } else if (term.sum->isAncestor(op)) {
+        obstacle = "its term may fail";
+      }
+    });
+    llvm::SetVector<Value> written = changedArrays(forall);
+    for (Access access : Access::under(forall))
+      if (!guards.phases.empty() && access.asRead() && written.contains(access.array()))
+        obstacle = "one phase would overwrite what the next one reads";
+    if (outputs.size() + term.summed.size() > maxIndices)
+      obstacle = "it has too many indices";
+    return obstacle;
+  }
+
+  void require(Value holds, const Twine &otherwise) {
+    condition = b.both(condition, holds);
+    if (!matchPattern(holds, m_One()))
+      exceptions.insert(b.getStringAttr(otherwise));
+  }
+
+  Value buildIsFinite(Value array) {
+    ValueRange extents = ir::extentsOf(array);
+    Type type = cast<ir::ArrayType>(array.getType()).getValueType();
+    auto largest = ir::ReduceOp::create(b, type, ir::Combiner::Max,
+                                        SmallVector<Value>(extents.size(), b(0)), extents);
+    b.fill(largest.getRegion(), extents.size(), [&](ValueRange cell) {
+      ir::YieldOp::create(b, math::AbsFOp::create(b, b.read(array, cell)).getResult());
+    });
+    return b.compare(arith::CmpFPredicate::OLT, named(nameOf(array) + "_largest", largest),
+                     b.identity(ir::Combiner::Min, type));
+  }
+
+  void keepOriginal() {
+    Operation *copy = b.clone(*forall);
+    Algorithm::detachFrom(copy);
+    auto cases = llvm::map_range(exceptions, [](StringAttr text) { return text.getValue(); });
+    noteApplied(copy, "runs in place of the convolution only if " + llvm::join(cases, " or "));
+  }
+
+  Substitution startAtZero(Value index) {
+    LoopRange range = *rangeOf(index);
+    Value first = hoist(b, range.begin, forall);
+    Index count = b(hoist(b, range.end, forall)) - first;
+    // A call with a negative extent has failed before it gets here.
+    bool isExtent = llvm::any_of(Access::under(forall), [&](Access access) {
+      return llvm::is_contained(ir::extentsOf(access.array()), Value(count));
+    });
+    return {first, isExtent ? count : count.max(0)};
+  }
+
+  void splitGroups() {
+    for (Value factor : term.factors)
+      walkSlice(factor, forall, [&](Value value) {
+        Operation *op = value.getDefiningOp();
+        if (isa_and_nonnull<ir::DivOp, ir::ModOp>(op) &&
+            substitutions.contains(op->getOperand(0)) && isInvariant(op->getOperand(1), forall))
+          split(op);
+        return true;
+      });
+  }
+
+  void split(Operation *division) {
+    Value index = division->getOperand(0), size = division->getOperand(1);
+    Substitution &own = substitutions[index];
+    if (getConstantIntValue(own.first) != 0 ||
+        llvm::any_of(guards.phases, [&](const Phases &phases) {
+          return index == phases.output || index == phases.tap;
+        }))
+      return;
+    if (!own.groupSize) {
+      groupSizes[index] = size;
+      Index known = b(hoist(b, size, forall));
+      own.groupSize = known.max(1);
+      require(b.both(known >= 1, (b(own.extent) % own.groupSize).equals(0)),
+              "the groups are not all of one size");
+      own.extent = b(own.extent) / own.groupSize;
+    }
+    if (isSameIndex(size, groupSizes[index]))
+      (isa<ir::DivOp>(division) ? own.quotients : own.remainders).push_back(division->getResult(0));
+  }
+
+  void loopOverPhases(size_t axis) {
+    if (axis == guards.phases.size())
+      return buildContraction();
+    const Phases &phases = guards.phases[axis];
+    b.loop(nameOf(phases.tap).str() + "_phase", 0, phases.stride, 1, [&](Index phase) {
+      Substitution &output = substitutions[phases.output], &tap = substitutions[phases.tap];
+      auto skip = [&](Substitution &index, Index skipped) {
+        std::optional<int64_t> count = getConstantIntValue(index.extent);
+        index.first = skipped + index.first;
+        index.step = phases.stride;
+        index.extent = count && *count % phases.stride == 0
+                           ? b(*count / phases.stride)
+                           : (b(index.extent) - skipped).ceilDiv(phases.stride);
+      };
+      skip(tap, phase);
+      IRMapping corner;
+      corner.map(ValueRange{phases.output, phases.tap}, ValueRange{output.first, tap.first});
+      Index dividend = b(copySlice(b, phases.dividend, forall, corner));
+      Index skipped = b(b.createOrFold<ir::ModOp>(Value(b(0) - dividend), Value(b(phases.stride))));
+      skip(output, skipped);
+      firstQuotients.push_back((dividend + skipped).floorDiv(phases.stride));
+      loopOverPhases(axis + 1);
+    });
+  }
+
+  SmallVector<Value> extentsFor(ArrayRef<Value> indices) {
+    SmallVector<Value> extents;
+    for (Value index : indices) {
+      extents.push_back(substitutions[index].extent);
+      if (Value size = substitutions[index].groupSize)
+        extents.push_back(size);
+    }
+    return extents;
+  }
+
+  void substitute(ArrayRef<Value> indices, ValueRange fresh, IRMapping &mapping) {
+    auto next = fresh.begin();
+    for (Value index : indices) {
+      const Substitution &own = substitutions[index];
+      Value group = own.groupSize ? named(nameOf(index) + "_group", *next++) : Value();
+      Value counter = counters[index] = named(nameOf(index), *next++);
+      mapping.map(index, Value(group ? b(group) * own.groupSize + counter
+                                     : b(counter) * own.step + own.first));
+      for (Value quotient : own.quotients)
+        mapping.map(quotient, group);
+      for (Value remainder : own.remainders)
+        mapping.map(remainder, counter);
+    }
+  }
+
+  /// The statement's label is its kernel's name, and then that of the first array that it writes.
+  StringAttr kernelName() {
+    StringRef name = forall.getLabel();
+    for (Access access : Access::under(forall))
+      if (access.asWrite() && name.consume_back(("_" + access.label()).str()))
+        break;
+    return b.getStringAttr(name);
+  }
+
+  void buildContraction() {
+    SmallVector<Value> extents = extentsFor(outputs), zeros(extents.size(), b(0));
+    auto fresh = ir::ForallOp::create(b, forall.getLabel(), zeros, extents);
+    inheritAnnotations(fresh, forall);
+    fresh->setAttr(contractionMark, kernelName());
+    b.fill(fresh.getRegion(), extents.size(), [&](ValueRange point) {
+      IRMapping mapping;
+      substitute(outputs, point, mapping);
+      for (Operation &op : *forall.getBody()) {
+        if (&op == term.sum)
+          mapping.map(op.getResult(0), buildSum(mapping));
+        else if (!settled.contains(&op) &&
+                 (op.getNumResults() == 0 || !mapping.contains(op.getResult(0))))
+          b.clone(op, mapping);
+      }
+    });
+    if (!result.whyNot.empty())
+      return;
+    if (!guards.phases.empty())
+      noteApplied(fresh, "a transposed convolution, split into phases that have no zeros");
+    checkOnHost(Contraction(fresh));
+    result.forall = fresh;
+  }
+
+  Value buildSum(const IRMapping &outside) {
+    SmallVector<Value> extents = extentsFor(term.summed), zeros(extents.size(), b(0));
+    Type type = ir::ReduceOp(term.sum).getType();
+    auto sum = ir::ReduceOp::create(b, type, ir::Combiner::Sum, zeros, extents);
+    sum->setAttr(contractionMark, kernelName());
+    b.fill(sum.getRegion(), extents.size(), [&](ValueRange point) {
+      IRMapping mapping = outside;
+      substitute(term.summed, point, mapping);
+      for (auto [phases, first] : llvm::zip(guards.phases, firstQuotients))
+        for (Value quotient : phases.quotients)
+          mapping.map(quotient, Value(b(counters[phases.output]) +
+                                      b(counters[phases.tap]) * phases.dilation + first));
+      auto factors = llvm::map_to_vector(
+          term.factors, [&](Value factor) { return copySlice(b, factor, forall, mapping); });
+      if (!guards.padded.empty())
+        pad(mapping.lookup(ir::ReadOp(guards.image).getValue()).getDefiningOp<ir::ReadOp>());
+      result.whyNot = arrangeFactors(sum, factors);
+    });
+    return scale(sum, outside);
+  }
+
+  void pad(ir::ReadOp image) {
+    for (unsigned axis : guards.padded)
+      Access(image).setRule(axis, ir::Rule::Constant);
+    Value zero = Builder(image).zero(image.getType());
+    image.getFillsMutable().assign(SmallVector<Value>(image.getIndices().size(), zero));
+  }
+
+  /// An empty sum is 0 whatever its scale, which is not even evaluated.
+  Value scale(ir::ReduceOp sum, IRMapping mapping) {
+    if (term.scales.empty() && term.divisors.empty() && !term.isNegated)
+      return sum;
+    auto operand = [&](Value value) {
+      return b.convert(copySlice(b, value, forall, mapping), sum.getType());
+    };
+    auto scaled = [&] {
+      Value total = sum;
+      for (Value factor : term.scales)
+        total = arith::MulFOp::create(b, total, operand(factor), arith::FastMathFlags::contract);
+      for (Value divisor : term.divisors)
+        total = arith::DivFOp::create(b, total, operand(divisor));
+      return term.isNegated ? arith::NegFOp::create(b, total) : total;
+    };
+    Value hasTerms = buildHasPoints(b, llvm::to_vector_of<Value>(sum.getBody()->getArguments()));
+    return b.choose(hasTerms, scaled, [&] { return sum; });
+  }
+
+  Builder &b;
+  const Term &term;
+  const Guards &guards;
+  ir::ForallOp forall;
+  SmallVector<Value> outputs;
+  Normalized result;
+
+  /// Under which the contraction is right, and the cases in which it is not.
+  Value condition;
+  llvm::SetVector<StringAttr> exceptions;
+  /// The tests for failure that the condition covers.
+  DenseSet<Operation *> settled;
+
+  /// By old index.
+  DenseMap<Value, Substitution> substitutions;
+  DenseMap<Value, Value> groupSizes, counters;
+  /// For each axis with phases: the quotient where the new indices are 0.
+  SmallVector<Value> firstQuotients;
+};
+
+} // namespace
+
+Normalized normalize(Builder &b, const Term &term) {
+  std::optional<Guards> guards = Guards::of(term);
+  if (!guards)
+    return {.whyNot = "its term has a condition that is not one of padding or of a stride"};
+  return Normalizer(b, term, *guards).run();
+}
+
+} // namespace hpk::compiler

@@ -1,0 +1,192 @@
+// RecognizeContractions: find the convolutions and matrix products, however they are spelled.
+//
+//   forall i, k, r, c {                              hpk.forall [0, 0] to [%n, %k] {
+//     t[i, k] += w[k, r, c] * x[i + r, c] / 2   =>     %sum = hpk.reduce sum {
+//   }                                                    hpk.yield %x[%i + %r, %c] * %w[%k, %r, %c]
+//   y[i, k] = max(0, t[i, k])                          } {hpk.contraction}
+//                                                      hpk.write %y[%i, %k], max(0, %sum / 2)
+//                                                    } {hpk.contraction}
+//
+// Contraction.h has the form that is left. A sum with little reuse, such as a blur or the moments
+// of a lattice, is better off with the passes for stencils, and stays as it is. Runs first, while
+// sums are still whole.
+#include "compiler/analysis/Linear.h"
+#include "compiler/conv/Algorithm.h"
+#include "compiler/conv/Epilogue.h"
+#include "compiler/conv/Normalize.h"
+#include "compiler/conv/Scatter.h"
+#include "compiler/conv/Slice.h"
+#include "compiler/ir/Annotations.h"
+#include "compiler/stencil/LoopBody.h"
+
+#include "compiler/Passes.h"
+
+#include "mlir/Dialect/Math/IR/Math.h"
+
+namespace hpk::compiler {
+#define GEN_PASS_DEF_RECOGNIZECONTRACTIONS
+#include "Passes.h.inc"
+
+namespace {
+
+/// A matrix this small, such as one for colours, stays in registers when its sum is unrolled.
+constexpr int64_t maxCellsOfSmallMatrix = 128;
+
+/// Whether a back end for contractions does better than the passes for stencils.
+bool hasReuse(const Contraction &contraction) {
+  auto isSingle = [&](ArrayRef<unsigned> indices) { return contraction.knownCount(indices) == 1; };
+  if (contraction.columns.empty())
+    return !contraction.windows.empty() && !isSingle(contraction.batch);
+  if (contraction.windows.empty()) {
+    auto isSmall = [&](ArrayRef<unsigned> side) {
+      auto matrix = llvm::to_vector(llvm::concat<const unsigned>(side, contraction.summed));
+      return contraction.knownCount(matrix).value_or(INT64_MAX) <= maxCellsOfSmallMatrix;
+    };
+    return !isSmall(contraction.columns) && !isSmall(contraction.rows);
+  }
+  return !isSingle(contraction.columns) || !isSingle(contraction.batch) ||
+         !isSingle(contraction.untapped(contraction.windows));
+}
+
+class Recognizer {
+public:
+  Recognizer(ir::ForallOp forall, std::optional<Algorithm> preferred) : forall(forall) {
+    auto needsBackEnd = [](std::optional<Algorithm> asked) {
+      return asked && asked->kind != Algorithm::Direct;
+    };
+    isDirected = needsBackEnd(Algorithm::of(forall));
+    isPreferred = needsBackEnd(preferred);
+  }
+
+  LogicalResult run() {
+    if (hasDirectives(forall))
+      whyNot = "the statement has a directive for stencils too";
+    else if (findSum() && rebuild())
+      return success();
+    if (isDirected)
+      return refuse(forall,
+                    "`@" + Algorithm::of(forall)->name() + "` cannot be used here: " + whyNot);
+    Algorithm::detachFrom(forall);
+    return success();
+  }
+
+  /// How many of the statements that followed are gone.
+  size_t absorbed = 0;
+
+private:
+  /// Leaves one sum in the statement that is a contraction, if it can.
+  bool findSum() {
+    SmallVector<ir::ReduceOp> sums = contractionsIn(forall);
+    {
+      Trial trial(forall);
+      ir::ForallOp gather = buildGather(trial.b, forall);
+      if (auto gathered = gather ? contractionsIn(gather) : SmallVector<ir::ReduceOp>();
+          !gathered.empty()) {
+        trial.keep();
+        std::exchange(forall, gather).erase();
+        sums = gathered;
+      }
+    }
+    if (sums.empty())
+      return false;
+    sum = sums.pop_back_val();
+    for (ir::ReduceOp other : sums)
+      moveAhead(other);
+    return true;
+  }
+
+  SmallVector<ir::ReduceOp> contractionsIn(ir::ForallOp statement) {
+    return llvm::filter_to_vector(
+        llvm::to_vector(statement.getBody()->getOps<ir::ReduceOp>()),
+        [&](ir::ReduceOp each) { return normalizeOnTrial(each, /*keeps=*/false); });
+  }
+
+  bool normalizeOnTrial(ir::ReduceOp candidate, bool keeps) {
+    if (!isa<FloatType>(candidate.getType()))
+      return false;
+    Term term(candidate);
+    auto readsArray = [&](Value factor) {
+      return llvm::any_of(opsBehind<ir::ReadOp>(factor, term.forall),
+                          [&](ir::ReadOp read) { return isDirected || touchesArrays(read); });
+    };
+    if (llvm::count_if(term.factors, readsArray) < 2)
+      return false;
+    Trial trial(term.forall);
+    Normalized normalized = normalize(trial.b, term);
+    if (!normalized.forall) {
+      whyNot = normalized.whyNot;
+      return false;
+    }
+    Contraction contraction(normalized.forall);
+    if (!isDirected && !(isPreferred && !contraction.columns.empty()) && !hasReuse(contraction))
+      return false;
+    if (keeps)
+      trial.keep();
+    return true;
+  }
+
+  /// Computes one of several sums by a statement of its own.
+  void moveAhead(ir::ReduceOp other) {
+    Builder b(forall);
+    SmallVector<Value> extents;
+    for (auto [begin, end] : llvm::zip(forall.getBegins(), forall.getEnds()))
+      extents.push_back((b(end) - begin).max(0));
+    auto cellAt = [&](ValueRange point) {
+      SmallVector<Value> cell;
+      for (auto [index, begin] : llvm::zip(point, forall.getBegins()))
+        cell.push_back(b(index) - begin);
+      return cell;
+    };
+    Value array = b.declareArray("sum", other.getType(), extents);
+    IRMapping mapping;
+    auto ahead = cast<ir::ForallOp>(b.clone(*forall, mapping));
+    ahead.walk([](ir::WriteOp write) { write.erase(); });
+    b.setInsertionPointToEnd(ahead.getBody());
+    Value total = mapping.lookup(other.getResult());
+    b.write(array, cellAt(ahead.getBody()->getArguments()), total);
+    for (Operation &op : llvm::make_early_inc_range(llvm::reverse(*ahead.getBody())))
+      if (isOpTriviallyDead(&op))
+        op.erase();
+    if (normalizeOnTrial(total.getDefiningOp<ir::ReduceOp>(), /*keeps=*/true))
+      ahead.erase();
+
+    b.setInsertionPoint(other);
+    other.replaceAllUsesWith(b.read(array, cellAt(forall.getBody()->getArguments())));
+    other.erase();
+  }
+
+  bool rebuild() {
+    setInsteadOfAddingToZeros(forall);
+    absorbed = absorbFollowers(forall);
+    if (!normalizeOnTrial(sum, /*keeps=*/true))
+      return false;
+    forall.erase();
+    return true;
+  }
+
+  ir::ForallOp forall;
+  ir::ReduceOp sum;
+  /// Whether a directive, or `--conv`, asks for an algorithm that only contractions have.
+  bool isDirected, isPreferred;
+  std::string whyNot = "the statement has no sum of the products of two arrays of floats";
+};
+
+struct RecognizeContractions : impl::RecognizeContractionsBase<RecognizeContractions> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    SmallVector<Operation *> statements = statementsUnder(getOperation());
+    for (size_t next = 0; next < statements.size(); ++next) {
+      auto forall = dyn_cast<ir::ForallOp>(statements[next]);
+      if (!forall)
+        continue;
+      Recognizer recognizer(forall, Algorithm::named(conv));
+      if (failed(recognizer.run()))
+        return signalPassFailure();
+      next += recognizer.absorbed;
+    }
+  }
+};
+
+} // namespace
+} // namespace hpk::compiler

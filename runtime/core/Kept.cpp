@@ -1,0 +1,61 @@
+// Arrays that were computed from a caller's read-only memory.
+#include "runtime/core/Kept.h"
+
+#include <algorithm>
+
+namespace hpk::core {
+
+/// Winograd's F(6, 3) makes a filter of f16 fourteen times as large in f32, before any padding.
+constexpr size_t maxGrowth = 32, minRoom = 1 << 20, maxEntriesOfAKind = 1024;
+
+static bool areOfAKind(const Kept::Entry &first, const Kept::Entry &second) {
+  return first.source == second.source && first.sourceBytes == second.sourceBytes &&
+         first.key.front() == second.key.front();
+}
+
+bool Kept::find(Entry &entry) const {
+  std::lock_guard lock(mutex);
+  auto found = std::ranges::find_if(entries, [&](const Entry &each) {
+    return areOfAKind(each, entry) && each.key == entry.key && each.bytes == entry.bytes;
+  });
+  if (found != entries.end())
+    entry.memory = found->memory;
+  return found != entries.end();
+}
+
+bool Kept::hasRoomFor(const Entry &entry) const {
+  std::lock_guard lock(mutex);
+  size_t count = 0, bytes = entry.bytes;
+  for (const Entry &each : entries)
+    if (areOfAKind(each, entry)) {
+      ++count;
+      bytes += each.bytes;
+    }
+  return count == 0 ||
+         (count < maxEntriesOfAKind && bytes <= std::max(maxGrowth * entry.sourceBytes, minRoom));
+}
+
+void Kept::add(const Entry &entry) {
+  bool isFull = !hasRoomFor(entry);
+  std::lock_guard lock(mutex);
+  if (isFull)
+    std::erase_if(entries, [&](const Entry &each) { return areOfAKind(each, entry); });
+  entries.push_back(entry);
+}
+
+void Kept::forget(const void *data, size_t bytes) noexcept {
+  std::lock_guard lock(mutex);
+  auto begin = reinterpret_cast<uintptr_t>(data);
+  std::erase_if(entries, [&](const Entry &each) {
+    auto source = reinterpret_cast<uintptr_t>(each.source);
+    return source >= begin ? source - begin < bytes
+                           : bytes > 0 && begin - source < each.sourceBytes;
+  });
+}
+
+void Kept::clear() noexcept {
+  std::lock_guard lock(mutex);
+  entries.clear();
+}
+
+} // namespace hpk::core
