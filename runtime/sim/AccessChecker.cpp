@@ -27,7 +27,7 @@ constexpr Size variableReach = 1 << 16;
 void AccessChecker::beginLaunch(const KernelCopy &launched) {
   kernel = &launched;
   for (Memo &memo : memos)
-    memo.region = &nowhere;
+    memo = {.region = &nowhere};
   races.beginLaunch(kernel->ldsBytes);
   // A launch that ended in a fault has left counts behind.
   gpu::KernelCounters discarded;
@@ -82,7 +82,7 @@ void AccessChecker::check(const MemoryAccess &access) {
   if (region.kind == Region::Kind::Global)
     countLines(access, memo);
   else if (region.kind == Region::Kind::Lds)
-    checkLds(access, region);
+    checkLds(access, memo);
   else if (writes(access.kind))
     reject(access, "write to a constant", region.locate(access.address));
 }
@@ -96,15 +96,22 @@ void AccessChecker::countLines(const MemoryAccess &access, Memo &memo) {
   memo.end = std::min(memo.begin + lineBytes, memo.region->begin + memo.region->bytes);
   memo.interval = interval;
   memo.kind = access.kind;
+  memo.ldsSite = nullptr;
 }
 
-void AccessChecker::checkLds(const MemoryAccess &access, const Region &array) {
-  Size offset = array.ldsOffset + (access.address - array.begin);
-  if (std::optional<int> other = races.touch(access.lane, offset, access.bytes, access.kind))
+void AccessChecker::checkLds(const MemoryAccess &access, Memo &memo) {
+  const Region &array = *memo.region;
+  memo = {.region = &array,
+          .begin = array.begin,
+          .end = array.begin + array.bytes,
+          .kind = access.kind,
+          .ldsOffset = uint32_t(array.ldsOffset),
+          .ldsSite = access.site,
+          .visits = &banks.visitsTo(access.site, access.kind)};
+  if (int other = touchLds(access, memo); other != LdsRaces::nobody)
     reject(access, "LDS race",
-           array.locate(access.address) + ", which lane " + std::to_string(*other) +
+           array.locate(access.address) + ", which lane " + std::to_string(other) +
                " uses too, with no barrier in between");
-  banks.touch(access.lane & (waveSize - 1), offset, access.bytes, access.kind, access.site);
 }
 
 } // namespace hpk::sim

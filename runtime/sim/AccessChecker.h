@@ -27,11 +27,15 @@ public:
   /// Poisons the LDS.
   void beginWorkgroup();
 
-  /// True if the access is legal and counted already, which spares most of them the check.
-  bool isFamiliar(Address address, Size bytes, Size alignment, Access kind, Site site) const {
-    const Memo &memo = memos[memoIndex(site)];
-    return memo.interval == interval && memo.kind == kind && address >= memo.begin &&
-           address < memo.end && bytes <= memo.end - address && !(address & (alignment - 1));
+  /// True if the access is legal and now counted, which spares most of them the full check.
+  [[gnu::always_inline]] bool passesQuickly(const MemoryAccess &access) {
+    const Memo &memo = memos[memoIndex(access.site)];
+    if (memo.kind != access.kind || access.address < memo.begin || access.address >= memo.end ||
+        access.bytes > memo.end - access.address || access.address & (access.alignment - 1))
+      return false;
+    if (memo.ldsSite != access.site)
+      return memo.interval == interval;
+    return touchLds(access, memo) == LdsRaces::nobody;
   }
   /// Throws a Fault if the access may not be made.
   void check(const MemoryAccess &access);
@@ -42,19 +46,30 @@ public:
 
 private:
   /// Where an instruction went last, since the next lane nearly always goes right beside that.
-  struct Memo {
+  struct alignas(64) Memo {
     const Region *region;
-    /// The part of a buffer whose cache line is counted for `kind` in `interval`.
+    /// The part of a buffer whose cache line is counted for `kind` in `interval`, or the LDS array
+    /// that `ldsSite` uses.
     Address begin, end;
     uint64_t interval;
     Access kind;
+    uint32_t ldsOffset;
+    Site ldsSite;
+    LdsBanks::Visits *visits;
   };
-  static constexpr size_t memoCount = 256;
+  static constexpr size_t memoCount = 512;
   static size_t memoIndex(Site site) { return Address(site) / 4 % memoCount; }
+
+  /// Returns a lane that the access races with.
+  [[gnu::always_inline]] int touchLds(const MemoryAccess &access, const Memo &memo) {
+    Size offset = memo.ldsOffset + (access.address - memo.begin);
+    banks.touch(*memo.visits, access.lane & (waveSize - 1), offset, access.bytes, access.kind);
+    return races.touch(access.lane, offset, access.bytes, access.kind);
+  }
 
   const Region &findRegion(const MemoryAccess &access) const;
   void countLines(const MemoryAccess &access, Memo &memo);
-  void checkLds(const MemoryAccess &access, const Region &array);
+  void checkLds(const MemoryAccess &access, Memo &memo);
 
   const DeviceMemory &memory;
   int waveSize;

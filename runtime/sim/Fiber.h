@@ -3,58 +3,42 @@
 
 #include <hpk/sim/abi.h>
 
-#include <boost/context/fiber.hpp>
-#include <boost/context/protected_fixedsize_stack.hpp>
+#include <boost/context/stack_context.hpp>
 
-#include <exception>
 #include <functional>
 
 namespace hpk::sim {
 
 class Fiber {
 public:
-  /// `body` starts at the first resume, and ends only by throwing. Fibers with different `number`s
-  /// start in different cache sets. Destroying a fiber unwinds its stack.
-  Fiber(std::function<void(Fiber &)> body, size_t number) {
-    namespace context = boost::context;
-    context::protected_fixedsize_stack allocator(stackBytes);
-    context::stack_context stack = allocator.allocate();
-    stackEnd = Address(stack.sp);
-    size_t skew = number % 61 * 512;
-    context::preallocated place(static_cast<char *>(stack.sp) - skew, stack.size - skew, stack);
-    self = context::fiber(std::allocator_arg, place, allocator,
-                          [this, body = std::move(body)](context::fiber &&from) {
-                            resumer = std::move(from);
-                            try {
-                              body(*this);
-                            } catch (const std::exception &) {
-                              failure = std::current_exception();
-                            }
-                            return std::move(resumer);
-                          });
-  }
+  /// Stands for the stack of the thread itself.
+  Fiber() = default;
+  /// `body` starts at the first switch here, and must neither return nor throw. Fibers with
+  /// different `number`s start in different cache sets.
+  Fiber(std::function<void()> body, size_t number);
+  /// Drops the stack without unwinding it, so nothing there may need a destructor.
+  ~Fiber();
   Fiber(const Fiber &) = delete;
   Fiber &operator=(const Fiber &) = delete;
 
-  /// Runs the fiber until it suspends, and passes on what it throws.
-  void resume() {
-    self = std::move(self).resume();
-    if (failure)
-      std::rethrow_exception(failure);
-  }
-  void suspend() { resumer = std::move(resumer).resume(); }
+  /// From this fiber, which is running. Returns when another switches back.
+  void switchTo(Fiber &next);
 
   bool stackHolds(Address address, Size bytes) const {
-    return stackEnd - address <= stackBytes && bytes <= stackEnd - address;
+    Address end = Address(stack.sp);
+    return end - address <= stackBytes && bytes <= end - address;
   }
 
 private:
   /// Twice the largest frame that a kernel is compiled with.
   static constexpr size_t stackBytes = 256 << 10;
 
-  Address stackEnd;
-  std::exception_ptr failure;
-  boost::context::fiber resumer, self;
+  /// Sets `resumePoint` so that the first switch runs `body`.
+  void prepare(char *top);
+
+  boost::context::stack_context stack;
+  void *resumePoint = nullptr;
+  std::function<void()> body;
 };
 
 } // namespace hpk::sim

@@ -16,27 +16,40 @@ namespace hpk::sim {
 /// nth time that each lane comes to a site is taken as one instruction.
 class LdsBanks {
 public:
-  explicit LdsBanks(const Target &target) : rules(target.ldsRules) {}
+  /// Of one site, by the running wave.
+  struct Visits {
+    /// By instruction. The first `gathered` are the wave's, and others are kept for their memory.
+    std::vector<PerLane<uint32_t>> offsets;
+    uint32_t gathered = 0;
+    Access access;
+    std::vector<uint8_t> bytes;
+    PerLane<uint32_t> counts{};
+  };
 
-  void touch(int laneInWave, Size offset, Size bytes, Access access, Site site);
+  explicit LdsBanks(const Target &target) : waveSize(target.waveSize), rules(target.ldsRules) {}
+
+  /// The result stays valid. A copy both reads and writes at one site.
+  Visits &visitsTo(Site site, Access access) { return sites[2 * Address(site) + writes(access)]; }
+
+  [[gnu::always_inline]] void touch(Visits &visits, int laneInWave, Size offset, Size bytes,
+                                    Access access) {
+    constexpr Size widest = LdsRule::widestAccess;
+    for (Size done = 0; done < bytes; done += widest) {
+      uint32_t turn = visits.counts[laneInWave]++;
+      if (turn == visits.gathered)
+        beginInstruction(visits, std::min(bytes - done, widest), access);
+      visits.offsets[turn][laneInWave] = offset + done;
+    }
+  }
 
   /// Counts the instructions that were gathered. For when a wave reaches a barrier or its end.
   void endWave(gpu::KernelCounters &counters);
 
 private:
-  struct Instruction {
-    LaneMask lanes = 0;
-    Size bytes;
-    Access access;
-    PerLane<uint32_t> offsets;
-  };
-  struct Visits {
-    PerLane<uint32_t> counts{};
-    std::vector<Instruction> instructions;
-  };
+  void beginInstruction(Visits &visits, Size bytes, Access access);
 
+  int waveSize;
   LdsRules rules;
-  /// By site and by whether it writes, since a copy does both.
   std::unordered_map<Address, Visits> sites;
   std::vector<Visits *> visited;
 };

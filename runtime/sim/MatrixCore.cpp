@@ -7,6 +7,7 @@
 #include <cmath>
 #include <cstring>
 #include <limits>
+#include <map>
 
 namespace hpk::sim {
 namespace {
@@ -75,30 +76,60 @@ constexpr Description descriptions[] = {
 // clang-format on
 static_assert(std::size(descriptions) == size_t(Multiply::Mma16x8x8Tf32) + 1);
 
-constexpr int maxFactorEntries = 256, maxSumEntries = 1024;
+constexpr int maxFactorEntries = 256;
 
-/// For each entry in the order of the registers, its place in the matrix row by row.
-std::vector<uint16_t> placesOf(Layout layout, bool transposed, int rows, int columns, int lanes) {
-  std::vector<uint16_t> places;
+/// In the order of the registers.
+std::vector<Entry> entriesOf(Layout layout, int lanes, int count, bool transposed) {
+  std::vector<Entry> entries;
   for (int lane = 0; lane < lanes; ++lane)
-    for (int element = 0; element < rows * columns / lanes; ++element) {
-      auto [row, column] = layout(lane, element);
-      places.push_back(transposed ? column * columns + row : row * columns + column);
+    for (int element = 0; element < count / lanes; ++element) {
+      Entry entry = layout(lane, element);
+      entries.push_back(transposed ? Entry{entry.column, entry.row} : entry);
     }
-  return places;
+  return entries;
 }
 
 } // namespace
 
+/// An instruction, prepared so that the sums can stay where they are.
+///
+/// A run is `width` neighbouring elements of C that lie in one column. For each k, it gains a
+/// vector of A times a scalar of B, and the factors are rearranged to suit. Where neighbours lie in
+/// one row, the same is done for the transposed product.
 struct MatrixCore::Unit : Description {
-  Unit(const Description &description, bool flushes)
-      : Description(description), flushes(flushes),
-        aPlaces(placesOf(a, false, m, k, lanes / copies)),
-        bPlaces(placesOf(b ? b : a, !b, k, n, lanes / copies)),
-        cPlaces(placesOf(c, false, m, n, lanes)) {}
+  Unit(const Description &description, bool flushes) : Description(description), flushes(flushes) {
+    isTransposed = c(0, 0).row == c(0, 1).row;
+    std::vector<Entry> sums = entriesOf(c, lanes, m * n, isTransposed);
+    while (sums[width].column == sums[0].column)
+      ++width;
 
-  bool flushes;
-  std::vector<uint16_t> aPlaces, bPlaces, cPlaces;
+    std::map<int, int> placeOfRow;
+    for (size_t i = 0; i < sums.size(); ++i) {
+      int rows = int(placeOfRow.size());
+      placeOfRow.try_emplace(sums[i].row, rows / width * width * k + rows % width);
+      if (i % width == 0)
+        runs.push_back({placeOfRow[sums[i].row], sums[i].column * k});
+    }
+
+    // Both with k as the column.
+    std::vector<Entry> ofA = entriesOf(a, lanes / copies, m * k, false);
+    std::vector<Entry> ofB = b ? entriesOf(b, lanes / copies, n * k, true) : ofA;
+    for (Entry entry : isTransposed ? ofB : ofA)
+      vectorPlaces.push_back(placeOfRow[entry.row] + entry.column * width);
+    for (Entry entry : isTransposed ? ofA : ofB)
+      scalarPlaces.push_back(entry.row * k + entry.column);
+  }
+
+  /// Where its factors start.
+  struct Run {
+    int vectors, scalars;
+  };
+
+  bool flushes, isTransposed;
+  int width = 1;
+  std::vector<Run> runs;
+  /// Where each entry of the two factors goes.
+  std::vector<uint16_t> vectorPlaces, scalarPlaces;
 };
 
 namespace {
@@ -144,42 +175,44 @@ template <class Real>
       values[i] = std::bit_cast<float>(elementOf<uint32_t>(registers, i) & ~0x1fffU);
   else
     std::memcpy(values, registers, count * sizeof(Real));
+  const uint16_t *to = places.data();
 #pragma GCC unroll 8
   for (size_t i = 0; i < count; ++i)
-    matrix[places[i]] = values[i];
+    matrix[to[i]] = values[i];
 }
 
 /// Adds the products in the order of k. How the chips round within one instruction is not known.
-template <class Real, int N>
+template <class Real, int Width>
 [[gnu::always_inline]] inline void multiplyAs(const Unit &unit, MatrixRegisters &registers) {
   // NOLINTNEXTLINE(modernize-use-using): gcc drops the attribute from a dependent alias.
-  typedef Real Row __attribute__((vector_size(N * sizeof(Real)), may_alias));
-  alignas(Row) Real a[maxFactorEntries], b[maxFactorEntries], sums[maxSumEntries];
-  readFactor(unit, registers.a, unit.aPlaces, a);
-  readFactor(unit, registers.b, unit.bPlaces, b);
-  const uint16_t *places = unit.cPlaces.data();
-  int count = unit.m * N, depth = unit.k;
-#pragma GCC unroll 8
-  for (int i = 0; i < count; ++i)
-    sums[places[i]] = elementOf<Real>(registers.c, i);
+  typedef Real Vector __attribute__((vector_size(Width * sizeof(Real)), may_alias));
+  alignas(64) Real vectors[maxFactorEntries], scalars[maxFactorEntries];
+  readFactor(unit, unit.isTransposed ? registers.b : registers.a, unit.vectorPlaces, vectors);
+  readFactor(unit, unit.isTransposed ? registers.a : registers.b, unit.scalarPlaces, scalars);
 
+  // Several runs at a time hide the latency of an addition.
   constexpr int together = 4;
-  for (int first = 0; first < unit.m; first += together) {
-    Row rows[together];
-    std::memcpy(rows, sums + first * N, sizeof rows);
-    for (int k = 0; k < depth; ++k)
+  const Unit::Run *runs = unit.runs.data();
+  const auto *c = reinterpret_cast<const Vector *>(registers.c);
+  auto *d = reinterpret_cast<Vector *>(registers.d);
+  for (size_t first = 0, count = unit.runs.size(), depth = unit.k; first < count;
+       first += together) {
+    Vector sums[together] = {c[first], c[first + 1], c[first + 2], c[first + 3]};
+    for (size_t k = 0; k < depth; ++k)
 #pragma GCC unroll 4
       for (int i = 0; i < together; ++i)
-        rows[i] += a[(first + i) * depth + k] * reinterpret_cast<const Row *>(b)[k];
-    std::memcpy(sums + first * N, rows, sizeof rows);
+        sums[i] += reinterpret_cast<const Vector *>(vectors + runs[first + i].vectors)[k] *
+                   scalars[runs[first + i].scalars + k];
+#pragma GCC unroll 4
+    for (int i = 0; i < together; ++i)
+      d[first + i] = sums[i];
   }
 
   if (unit.flushes && sizeof(Real) == sizeof(float))
-    for (int i = 0; i < count; ++i)
-      sums[i] = flushed(float(sums[i]), std::numeric_limits<float>::min());
-#pragma GCC unroll 8
-  for (int i = 0; i < count; ++i)
-    std::memcpy(registers.d + i * sizeof(Real), &sums[places[i]], sizeof(Real));
+    for (size_t i = 0, count = unit.runs.size() * Width; i < count; ++i) {
+      float sum = flushed(elementOf<float>(registers.d, i), std::numeric_limits<float>::min());
+      std::memcpy(registers.d + i * sizeof sum, &sum, sizeof sum);
+    }
 }
 
 #ifdef __x86_64__
@@ -187,13 +220,15 @@ template <class Real, int N>
 #endif
 void compute(const Unit &unit, MatrixRegisters &registers) {
   if (unit.type == F64)
-    multiplyAs<double, 16>(unit, registers);
-  else if (unit.n == 8)
+    multiplyAs<double, 4>(unit, registers);
+  else if (unit.width == 2)
+    multiplyAs<float, 2>(unit, registers);
+  else if (unit.width == 4)
+    multiplyAs<float, 4>(unit, registers);
+  else if (unit.width == 8)
     multiplyAs<float, 8>(unit, registers);
-  else if (unit.n == 16)
-    multiplyAs<float, 16>(unit, registers);
   else
-    multiplyAs<float, 32>(unit, registers);
+    multiplyAs<float, 16>(unit, registers);
 }
 
 /// A lane of the upper half whose vector differs from that of the lane 16 below, or -1.

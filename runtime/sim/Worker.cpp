@@ -2,9 +2,9 @@
 #include "runtime/sim/Worker.h"
 
 #include "runtime/sim/Fault.h"
-#include "runtime/sim/Fiber.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace hpk::sim {
 
@@ -14,8 +14,6 @@ Worker::Worker(const Target &target, const DeviceMemory &memory)
               .waveOperation = onWaveOperation,
               .multiply = onMultiply},
       waveSize(target.waveSize), checker(target, memory), matrixCore(target) {}
-
-Worker::~Worker() = default;
 
 void Worker::beginLaunch(const Launch &next, const KernelCopy &copy) {
   launch = &next;
@@ -42,7 +40,7 @@ void Worker::runWorkgroup(const Axes &position, Random random) {
   try {
     runIntervals(random);
   } catch (...) {
-    // Lanes that still wait must be unwound while their kernel is loaded.
+    // Some are in the middle of a lane.
     idleFibers.clear();
     fibers.clear();
     throw;
@@ -91,17 +89,9 @@ void Worker::runWave(int wave) {
 }
 
 void Worker::runReadyLanes() {
-  while (ready) {
-    int next = nextReadyLane();
-    const Lane &lane = lanes[firstLane + next];
-    if (lane.state == State::Fresh) {
-      runningFiber = &idleFiber();
-    } else {
-      enter(next);
-      runningFiber = lane.fiber;
-    }
-    runningFiber->resume();
-  }
+  switchLanes();
+  if (failure)
+    std::rethrow_exception(std::exchange(failure, nullptr));
 }
 
 /// Lanes meet if they are at one site for the same time, so that a group of lanes that runs ahead
@@ -156,7 +146,7 @@ std::string Worker::describeLane(int lane, const char *awaited) const {
 //===--- Switching between lanes ----------------------------------------------------------------===
 
 int Worker::nextReadyLane() const {
-  return (std::countr_zero(std::rotr(ready, laneRotation)) + laneRotation) % maxWaveSize;
+  return (std::countr_zero(std::rotr(ready, laneRotation)) + laneRotation) & (maxWaveSize - 1);
 }
 
 void Worker::enter(int laneOfWave) {
@@ -169,30 +159,49 @@ void Worker::enter(int laneOfWave) {
 Fiber &Worker::idleFiber() {
   if (idleFibers.empty())
     return *fibers.emplace_back(
-        std::make_unique<Fiber>([this](Fiber &fiber) { runFreshLanes(fiber); }, fibers.size()));
+        std::make_unique<Fiber>([this] { runFreshLanes(); }, fibers.size()));
   Fiber *fiber = idleFibers.back();
   idleFibers.pop_back();
   return *fiber;
 }
 
-void Worker::runFreshLanes(Fiber &fiber) {
-  while (true) {
-    while (ready && lanes[firstLane + nextReadyLane()].state == State::Fresh) {
-      enter(nextReadyLane());
-      kernel->run(kernel->function, this, launch->arguments());
-      lanes[runningLane].state = State::Done;
+void Worker::runFreshLanes() {
+  try {
+    while (true) {
+      while (ready && lanes[firstLane + nextReadyLane()].state == State::Fresh) {
+        enter(nextReadyLane());
+        kernel->run(kernel->function, this, launch->arguments());
+        lanes[runningLane].state = State::Done;
+      }
+      idleFibers.push_back(runningFiber);
+      switchLanes();
     }
-    idleFibers.push_back(&fiber);
-    fiber.suspend();
+  } catch (const std::exception &) {
+    failure = std::current_exception();
   }
+  switchTo(scheduler);
 }
+
+/// Straight to the next lane that is ready, or after the last one to the scheduler.
+void Worker::switchLanes() {
+  if (!ready)
+    return switchTo(scheduler);
+  int next = nextReadyLane();
+  const Lane &lane = lanes[firstLane + next];
+  if (lane.state == State::Fresh)
+    return switchTo(idleFiber());
+  enter(next);
+  switchTo(*lane.fiber);
+}
+
+void Worker::switchTo(Fiber &next) { std::exchange(runningFiber, &next)->switchTo(next); }
 
 void Worker::wait(State state, Site site) {
   Lane &lane = lanes[runningLane];
   lane.state = state;
   lane.site = site;
   lane.fiber = runningFiber;
-  runningFiber->suspend();
+  switchLanes();
 }
 
 //===--- What kernels call ----------------------------------------------------------------------===
@@ -200,8 +209,8 @@ void Worker::wait(State state, Site site) {
 void Worker::onAccess(Context *context, Address address, Size bytes, Size alignment, Access kind,
                       Site site) {
   auto &self = static_cast<Worker &>(*context);
-  if (!self.checker.isFamiliar(address, bytes, alignment, kind, site) && bytes != 0 &&
-      !self.runningFiber->stackHolds(address, bytes))
+  if (!self.checker.passesQuickly({self.runningLane, address, bytes, alignment, kind, site}) &&
+      bytes != 0 && !self.runningFiber->stackHolds(address, bytes))
     self.checker.check({self.runningLane, address, bytes, alignment, kind, site});
 }
 

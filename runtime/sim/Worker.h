@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/sim/AccessChecker.h"
+#include "runtime/sim/Fiber.h"
 #include "runtime/sim/Launch.h"
 #include "runtime/sim/MatrixCore.h"
 #include "runtime/sim/Random.h"
@@ -9,15 +10,12 @@
 
 namespace hpk::sim {
 
-class Fiber;
-
 /// Between two barriers the waves run in a random order, each as far as it can, and so do the
 /// lanes of a wave. One fiber runs lane after lane until one has to wait; that lane keeps the
 /// fiber, and another takes over. So a kernel that never waits needs a single one.
 class Worker : Context {
 public:
   Worker(const Target &target, const DeviceMemory &memory);
-  ~Worker();
 
   /// Both must outlive the workgroups that are run. Resets the counters.
   void beginLaunch(const Launch &launch, const KernelCopy &kernel);
@@ -51,7 +49,9 @@ private:
   int nextReadyLane() const;
   void enter(int laneOfWave);
   Fiber &idleFiber();
-  [[noreturn]] void runFreshLanes(Fiber &fiber);
+  void runFreshLanes();
+  void switchLanes();
+  void switchTo(Fiber &next);
   void wait(State state, Site site);
 
   static void onAccess(Context *, Address, Size bytes, Size alignment, Access, Site);
@@ -74,7 +74,10 @@ private:
   std::unordered_map<Site, PerLane<uint32_t>> turns;
 
   int runningLane = 0;
-  Fiber *runningFiber = nullptr;
+  Fiber scheduler;
+  Fiber *runningFiber = &scheduler;
+  /// What a lane threw, on its way to the scheduler.
+  std::exception_ptr failure;
   std::vector<Fiber *> idleFibers;
   std::vector<std::unique_ptr<Fiber>> fibers;
 };

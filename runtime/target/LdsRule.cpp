@@ -31,8 +31,28 @@ LdsRule usualRule(bool isCdna, int waveSize, int allBanks, int words, bool writt
   return rule;
 }
 
+/// A quick test for the usual case: each lane moves a whole aligned run of `words`, and lanes share
+/// a run of banks only if they want the same words.
+bool isPlainlyFree(const uint32_t *offsets, uint64_t lanes, unsigned words, unsigned banks) {
+  if (!std::has_single_bit(words))
+    return false;
+  std::array<uint32_t, LdsRule::maxBanks> wanted;
+  uint32_t differences = 0;
+  for (uint64_t left = lanes; left; left &= left - 1) {
+    uint32_t word = offsets[std::countr_zero(left)] / LdsRule::wordBytes;
+    wanted[word & (banks - 1)] = word;
+  }
+  for (uint64_t left = lanes; left; left &= left - 1) {
+    uint32_t word = offsets[std::countr_zero(left)] / LdsRule::wordBytes;
+    differences |= (wanted[word & (banks - 1)] ^ word) | (word & (words - 1));
+  }
+  return differences == 0;
+}
+
 /// The most distinct words that `lanes` want from one bank.
 int deepestBank(const uint32_t *offsets, uint64_t lanes, int words, int banks, bool takeTurns) {
+  if (!takeTurns && isPlainlyFree(offsets, lanes, words, banks))
+    return 1;
   std::array<std::array<uint32_t, maxLanes>, LdsRule::maxBanks> wanted;
   std::array<uint8_t, LdsRule::maxBanks> counts{};
   int depth = 1;

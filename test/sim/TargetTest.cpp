@@ -29,6 +29,33 @@ TEST(Targets, AnUnknownNameGetsHelp) {
   EXPECT_TRUE(fails([] { findTarget(""); }, {"gfx1201", "h100", "JSON"}, HPK_INVALID_ARGUMENT));
 }
 
+TEST(Targets, OfferTf32OnlyOnRequest) {
+  using enum MatrixInstruction::Type;
+  auto firstFor = [](const char *name, bool allowsTf32) {
+    Target target = findTarget(name);
+    target.allowsTf32 = allowsTf32;
+    std::vector<MatrixInstruction> offered = target.matrixInstructionsFor(F32);
+    return offered.empty() ? "" : offered[0].name;
+  };
+  EXPECT_EQ(firstFor("a100", false), "");
+  EXPECT_EQ(firstFor("a100", true), "mma_16x8x8_tf32");
+  EXPECT_EQ(firstFor("gfx942", false), "mfma_16x16x4_f32");
+  EXPECT_EQ(firstFor("gfx90a", true), "mfma_16x16x4_f32");
+  EXPECT_EQ(firstFor("gfx1030", true), "");
+}
+
+TEST(Targets, SplitACoordinateIntoDigitsOfTheLane) {
+  for (const Target &target : builtInTargets())
+    for (const MatrixInstruction &one : target.matrixInstructions)
+      for (const auto &coordinate : {one.a.row, one.a.column, one.c.row, one.c.column})
+        for (int lane = 0; lane < target.waveSize; ++lane) {
+          int sum = 0;
+          for (auto [divisor, count, weight] : coordinate.laneDigits())
+            sum += lane / divisor % count * weight;
+          ASSERT_EQ(sum, coordinate.at(lane, 0)) << one.name;
+        }
+}
+
 TEST(Targets, AgreeWithLlvm) {
   const int registerCounts[] = {1, 25, 49, 73, 97, 129, 200};
   ScratchFolder scratch;
@@ -154,6 +181,53 @@ TEST_F(TargetFiles, MustMakeSense) {
   EXPECT_TRUE(refusesKey(R"("lds_bytes_per_workgroup": 70000)", "must not exceed"));
   EXPECT_TRUE(refusesKey(R"("max_workgroup_threads": 100)", "a multiple of `wave_size`"));
   EXPECT_TRUE(refusesKey(R"("wave_size": 32)", "those of the architecture gfx90a"));
+}
+
+TEST_F(TargetFiles, CanDescribeMatrixInstructions) {
+  Target target = read(R"({"version": 1, "base": "mi300x", "matrix_instructions": [
+    {"name": "mfma_16x16x16_f16"},
+    {"name": "mfma_16x16x4_f32", "cycles": 7, "overlaps_vector_work": true,
+     "flushes_subnormals": true, "c": {"row": "l4 l5 e0 e1", "column": "l0 l1 l2 l3"}}]})");
+  ASSERT_EQ(target.matrixInstructions.size(), 2);
+  EXPECT_EQ(target.matrixInstructions[0].cycles, 16);
+  const MatrixInstruction &changed = target.matrixInstructions[1];
+  EXPECT_TRUE(changed.cycles == 7 && changed.overlapsVectorWork && changed.flushesSubnormals);
+  EXPECT_EQ(changed.c.row.at(16, 2), 9);
+  EXPECT_NE(fingerprint(target), fingerprint(findTarget("mi300x")));
+  EXPECT_TRUE(read(R"({"version": 1, "base": "gfx90a", "architecture": "gfx90c"})")
+                  .matrixInstructions.empty());
+}
+
+TEST_F(TargetFiles, CanDescribeBanks) {
+  std::string lanes = "0";
+  for (int lane = 1; lane < 31; ++lane)
+    lanes += ", " + std::to_string(lane);
+  std::string head = R"({"version": 1, "base": "sm_80", "lds_rules": [
+    {"access": "write", "bytes": 8, "banks": 16, "groups": [[)" +
+                     lanes;
+  Target target = read(head + "], [31]]}]}");
+  EXPECT_EQ(target.ldsRule(8, true).banks, 16);
+  EXPECT_EQ(target.ldsRule(8, true).groups, (std::vector<uint64_t>{0x7fffffff, 0x80000000}));
+  EXPECT_EQ(target.ldsRule(8, false).groups, (std::vector<uint64_t>{0xffff, 0xffff0000}));
+  EXPECT_TRUE(refuses(head + "], [30]]}]}", "each of the 32 lanes once"));
+  EXPECT_TRUE(refuses(head + "], [32]]}]}", "an integer from 0 to 31"));
+}
+
+TEST_F(TargetFiles, MustHaveSoundTables) {
+  auto refusesInstruction = [&](const std::string &members, const std::string &cause) {
+    return refusesKey(R"("matrix_instructions": [{)" + members + "}]", cause);
+  };
+  std::string name = R"("name": "mfma_16x16x4_f32")", a = name + R"(, "a": {"row": "l0 l1 l2 l3")";
+  EXPECT_TRUE(refusesKey(R"("matrix_instructions": 1)", "must be a list"));
+  EXPECT_TRUE(refusesKey(R"("lds_rules": [1])", "`lds_rules[0]`: it must hold a JSON object"));
+  EXPECT_TRUE(refusesInstruction("", "it needs `name`"));
+  EXPECT_TRUE(refusesInstruction(R"("name": "f(); g")", "a matrix instruction of <hpk/device.h>"));
+  EXPECT_TRUE(refusesInstruction(R"("name": "mma_16x8x16_f16")", "needs waves of 32 lanes"));
+  EXPECT_TRUE(refusesInstruction(name + "}, {" + name, "listed twice"));
+  EXPECT_TRUE(refusesInstruction(name + R"(, "cycle": 1)", "did you mean `cycles`?"));
+  EXPECT_TRUE(refusesInstruction(a + R"(, "column": "l4 x5"})", "bits of the lane"));
+  EXPECT_TRUE(refusesInstruction(a + R"(, "column": "l4"})", "2 bits long"));
+  EXPECT_TRUE(refusesInstruction(a + R"(, "column": "l4 l4"})", "must hold each of"));
 }
 
 TEST_F(TargetFiles, HoldOnlyPlainNames) {
