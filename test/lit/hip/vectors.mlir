@@ -3,7 +3,9 @@
 // RUN: hpk-opt %s --hpk-prepare-for-printing --hpk-embed-kernels | %python %S/Inputs/source.py > %t.hip
 // RUN: FileCheck %s < %t.hip
 // RUN: clang++ -x hip -O3 --offload-arch=gfx90a --offload-device-only -nogpuinc -nogpulib \
-// RUN:   -DHPK_FREESTANDING -I%S/../../../runtime/include -S %t.hip -o - | FileCheck %s --check-prefix=ASM
+// RUN:   -DHPK_FREESTANDING -I%S/../../../runtime/include -S %t.hip -o %t.s
+// RUN: FileCheck %s --check-prefix=ASM < %t.s
+// RUN: %python %S/../../../bench/main_loop.py %t.s | FileCheck %s --check-prefix=LOOP
 
 // CHECK: __launch_bounds__(64) HPK_WAVES_PER_SIMD(2)
 // CHECK: product(const hpk::f16 *__restrict__ x, float *__restrict__ y, int64_t n)
@@ -24,7 +26,8 @@
 // ASM: global_load_dwordx4
 // ASM: ds_read_b128
 // ASM: v_mfma_f32_16x16x16f16
-// ASM: ScratchSize: 0
+// LOOP: 0 bytes of scratch
+// LOOP: global loads ahead of products: 1 of 1, each by 32 matrix cycles
 !Lds = memref<1024xi8, #gpu.address_space<workgroup>>
 !Tile = memref<512xf16, #gpu.address_space<workgroup>>
 func.func private @product(%x: memref<?xf16> loc("x"), %y: memref<?xf32> loc("y"), %n: index loc("n"))
