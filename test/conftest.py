@@ -21,6 +21,17 @@ def pytest_addoption(parser):
         metavar="FIRST:END",
         help="the seeds of the generated stencil programs",
     )
+    parser.addoption(
+        "--random-convolutions",
+        default="0:8",
+        metavar="FIRST:END",
+        help="the seeds of the generated convolution layers",
+    )
+    parser.addoption(
+        "--all-convolution-cases",
+        action="store_true",
+        help="run each stored convolution case with every algorithm on every device",
+    )
 
 
 @pytest.fixture(scope="session")
