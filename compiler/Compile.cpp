@@ -12,7 +12,6 @@
 #include "compiler/machine/MachineCode.h"
 #include "runtime/support/Cache.h"
 #include "runtime/support/Error.h"
-#include "runtime/support/Files.h"
 
 #include "mlir/IR/Diagnostics.h"
 #include "mlir/IR/Verifier.h"
@@ -174,8 +173,6 @@ Jit::Jit(const dsl::Program &program, const Options &options, const std::string 
       passesFor(options, processor),
       options.gpu ? fingerprint(*options.gpu) : "",
       identity};
-  if (options.gpu && !options.gpu->path.empty())
-    key.push_back(readFile(options.gpu->path));
   for (const auto &file : program.files)
     key.insert(key.end(), {file->path, file->text});
   state = std::make_unique<State>(

@@ -64,9 +64,7 @@ static void addWorkgroups(OpPassManager &pm, const Target &gpu) {
 
 /// Leaves no contraction: each is a kernel by now, or an ordinary statement.
 static void addContractions(OpPassManager &pm, const PipelineOptions &options) {
-  std::string target;
-  if (options.gpu)
-    target = options.gpu->path.empty() ? options.gpu->name : options.gpu->path;
+  std::string target = options.gpu ? spell(*options.gpu) : "";
   pm.addPass(
       createChooseAlgorithms({options.conv, target, options.vectorBits, options.vectorRegisters,
                               options.l1Bytes, options.cacheBytes}));

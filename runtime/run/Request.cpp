@@ -111,6 +111,7 @@ void addSelectionOptions(CommandLine &commandLine, Selection &selection) {
                           parseChoice(text, {"auto", "winograd", "gemm", "direct"});
                           selection.conv = text;
                         });
+  commandLine.addFlag("--tf32", "Let matrix cores round factors of f32 to tf32", selection.tf32);
 }
 
 Request parseRequest(CommandLine &commandLine, const std::vector<std::string> &words) {

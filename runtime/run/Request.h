@@ -20,6 +20,7 @@ struct Selection {
   std::string kernel;
   std::map<std::string, std::string> defines;
   std::string conv = "auto";
+  bool tf32 = false;
 };
 
 /// The arguments that `hpkc run`, `hpkc check` and `hpk-run` share.

@@ -11,6 +11,8 @@
 
 namespace hpk {
 
+constexpr std::string_view nearestPrefix = "near:", tf32Suffix = "+tf32";
+
 std::vector<MatrixInstruction>
 Target::matrixInstructionsFor(MatrixInstruction::Type factors) const {
   using enum MatrixInstruction::Type;
@@ -49,7 +51,34 @@ std::string fingerprint(const Target &target) {
   return text.str();
 }
 
+Target nearestTarget(const std::string &architecture) {
+  Target nearest = std::ranges::max(builtInTargets(), {}, [&](const Target &target) {
+    return std::pair(std::ranges::mismatch(architecture, target.name).in1 - architecture.begin(),
+                     target.hasBackEnd);
+  });
+  if (nearest.name != architecture) {
+    nearest.standsInFor = architecture;
+    nearest.matrixInstructions = builtInMatrixInstructions(architecture);
+  }
+  return nearest;
+}
+
+std::string spell(const Target &target) {
+  std::string text = target.path.empty() ? target.name : target.path;
+  if (!target.standsInFor.empty())
+    text = std::string(nearestPrefix) + target.standsInFor;
+  return text.append(target.allowsTf32 ? tf32Suffix : "");
+}
+
 Target findTarget(const std::string &name) {
+  if (name.ends_with(tf32Suffix)) {
+    Target target = findTarget(name.substr(0, name.size() - tf32Suffix.size()));
+    target.allowsTf32 = true;
+    return target;
+  }
+  if (name.starts_with(nearestPrefix))
+    return nearestTarget(name.substr(nearestPrefix.size()));
+
   std::vector<Target> targets = builtInTargets();
   for (const Target &target : targets)
     if (target.name == name)

@@ -18,6 +18,8 @@ struct Target {
   std::string name, architecture;
   /// Of the file that describes it, if it is not built in.
   std::string path;
+  /// The architecture of a chip that the table lacks, and for which this row stands in.
+  std::string standsInFor;
   Vendor vendor = Vendor::Amd;
   /// False where LLVM cannot compile for the chip, which leaves source output and `sim`.
   bool hasBackEnd = true;
@@ -65,6 +67,13 @@ struct Target {
 /// An architecture, a device, or the path of a file that describes one. Throws an Error that
 /// suggests a name or lists them all.
 Target findTarget(const std::string &name);
+
+/// The row whose name begins most like `architecture`, with only the matrix instructions that
+/// `architecture` is known to have.
+Target nearestTarget(const std::string &architecture);
+
+/// What `findTarget` takes to give this target again, for the options of passes: `a100+tf32`.
+std::string spell(const Target &target);
 
 /// All that code for the target can depend on, as text for the keys of a cache.
 std::string fingerprint(const Target &target);

@@ -44,6 +44,22 @@ TEST(Targets, OfferTf32OnlyOnRequest) {
   EXPECT_EQ(firstFor("gfx1030", true), "");
 }
 
+TEST(Targets, StandInForChipsThatTheTableLacks) {
+  EXPECT_EQ(nearestTarget("gfx90c").waveSize, 64);
+  for (const char *without : {"gfx90c", "gfx1250", "sm_75"})
+    EXPECT_TRUE(nearestTarget(without).matrixInstructions.empty()) << without;
+  EXPECT_EQ(nearestTarget("gfx1151").matrixInstructions.at(0).name, "wmma_16x16x16_f16");
+  EXPECT_EQ(nearestTarget("sm_120").matrixInstructions.at(0).name, "mma_16x8x16_f16");
+}
+
+TEST(Targets, AreFoundAgainByTheirSpelling) {
+  for (Target target : {findTarget("a100"), nearestTarget("sm_75"), nearestTarget("gfx942")})
+    for (bool allowsTf32 : {false, true}) {
+      target.allowsTf32 = allowsTf32;
+      EXPECT_EQ(fingerprint(findTarget(spell(target))), fingerprint(target)) << spell(target);
+    }
+}
+
 TEST(Targets, SplitACoordinateIntoDigitsOfTheLane) {
   for (const Target &target : builtInTargets())
     for (const MatrixInstruction &one : target.matrixInstructions)

@@ -25,7 +25,7 @@ std::unique_ptr<Trial> tryRecipe(const Source &source, const run::Binding &given
     trial->madeUp = makeUp(trial->binding, recipe, seed);
     trial->binding.complete();
     run::Kernel kernel =
-        prepare(trial->checked.emplace(source.specialise(trial->binding)), evaluator, "", "");
+        prepare(trial->checked.emplace(source.specialise(trial->binding)), evaluator, "", {});
     kernel.call(
         trial->reference.emplace(trial->binding, evaluator).pointersFor(kernel.manifest).data());
   } catch (const Error &error) {
@@ -99,7 +99,7 @@ void checkCommand(const Words &words) {
 
   run::Run run(request, trial->binding);
   run.expect(*trial->reference);
-  run.execute(device, prepare(*trial->checked, device, cpu, request.selection.conv));
+  run.execute(device, prepare(*trial->checked, device, cpu, request.selection));
   run::print(run::quote(device.name()) + " agrees with the reference evaluator\n");
 }
 

@@ -134,8 +134,7 @@ void compileCommand(const Words &words) {
     return printBuildFlags(request);
   const std::string &sourcePath = onlySource(request.sources);
   const Product &product = productOf(request);
-  compiler::Options options{
-      .gpu = gpuOf(request.target), .cpu = request.cpu, .conv = request.selection.conv};
+  compiler::Options options = optionsFor(gpuOf(request.target), request.cpu, request.selection);
   if (request.path.empty() && !product.isText && isatty(STDOUT_FILENO))
     throw UsageError(quote("--emit " + product.name) + " is not text; name a file with -o");
 

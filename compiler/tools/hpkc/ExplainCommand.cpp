@@ -27,7 +27,7 @@ void explainCommand(const Words &words) {
     throw run::UsageError("`hpkc explain` takes one file, so " + run::quote(sources[1]) +
                           " is unexpected; -D fixes a size");
 
-  compiler::Options options{.gpu = gpuOf(target), .cpu = cpu, .conv = selection.conv};
+  compiler::Options options = optionsFor(gpuOf(target), cpu, selection);
   Checked checked = Source(sources.front()).check({selection.kernel, selection.defines});
   run::printDiagnostics(checked.warnings);
   compiler::Explanation explanation = explain(checked.program, options);

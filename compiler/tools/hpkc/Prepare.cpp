@@ -1,32 +1,22 @@
 // Chooses between the JIT and the reference evaluator.
 #include "compiler/tools/hpkc/Prepare.h"
 
-#include "compiler/Compile.h"
 #include "compiler/tools/hpkc/Describe.h"
 #include "dsl/reference/Reference.h"
 #include "runtime/run/Messages.h"
 #include "runtime/run/Processor.h"
 #include "runtime/run/Progress.h"
 
-#include <algorithm>
 #include <filesystem>
 
 namespace hpk::tool {
 namespace {
 
-/// The driver compiles HIP source for the chip that it has. So a GPU that the table lacks takes the
-/// tuning of the architecture whose name begins most like its own, and only the matrix instructions
-/// that it is known to have.
+/// The driver compiles HIP source for the chip that it has, which the table may lack.
 Target targetOf(const run::Device &device) {
   if (device.isSim())
     return findTarget(device.name().substr(device.name().find(':') + 1));
-  std::string architecture = device.target();
-  Target nearest = std::ranges::max(builtInTargets(), {}, [&](const Target &target) {
-    return std::pair(std::ranges::mismatch(architecture, target.name).in1 - architecture.begin(),
-                     target.hasBackEnd);
-  });
-  nearest.matrixInstructions = builtInMatrixInstructions(architecture);
-  return nearest;
+  return nearestTarget(device.target());
 }
 
 std::string identityOf(const dsl::CheckOptions &options) {
@@ -44,11 +34,10 @@ run::Kernel interpret(const dsl::Program &program, run::Manifest manifest) {
 }
 
 run::Kernel compile(const Checked &checked, run::Manifest manifest, const run::Device &device,
-                    const std::string &cpu, const std::string &conv) {
+                    const std::string &cpu, const run::Selection &selection) {
   run::Stopwatch stopwatch;
-  compiler::Options options{.cpu = cpu, .conv = conv};
-  if (!device.isCpu())
-    options.gpu = targetOf(device);
+  compiler::Options options =
+      optionsFor(device.isCpu() ? std::nullopt : std::optional(targetOf(device)), cpu, selection);
   if (!cpu.empty()) {
     compiler::CpuRequirements needed = requirementsOf(options);
     run::requireProcessor({needed.architecture, needed.features}, run::quote("--cpu " + cpu));
@@ -85,11 +74,18 @@ std::optional<Target> gpuOf(const std::string &target) {
   }
 }
 
+compiler::Options optionsFor(std::optional<Target> gpu, const std::string &cpu,
+                             const run::Selection &selection) {
+  if (gpu)
+    gpu->allowsTf32 |= selection.tf32;
+  return {.gpu = std::move(gpu), .cpu = cpu, .conv = selection.conv};
+}
+
 run::Kernel prepare(const Checked &checked, const run::Device &device, const std::string &cpu,
-                    const std::string &conv) {
+                    const run::Selection &selection) {
   run::Manifest manifest = describe(checked.program, checked.options.defines);
   run::Kernel kernel = device.isReference() ? interpret(checked.program, manifest)
-                                            : compile(checked, manifest, device, cpu, conv);
+                                            : compile(checked, manifest, device, cpu, selection);
   for (const std::unique_ptr<dsl::Variable> &variable : checked.program.variables)
     kernel.stores(elementOf(variable->element));
   return kernel;

@@ -1,6 +1,7 @@
 // Makes a checked program ready to run on a device.
 #pragma once
 
+#include "compiler/Compile.h"
 #include "compiler/tools/hpkc/Source.h"
 #include "runtime/run/Run.h"
 #include "runtime/target/Target.h"
@@ -15,9 +16,12 @@ void addTargetOption(run::CommandLine &commandLine, std::string &target);
 /// The GPU that `--target` names, or none for `cpu`.
 std::optional<Target> gpuOf(const std::string &target);
 
+compiler::Options optionsFor(std::optional<Target> gpu, const std::string &cpu,
+                             const run::Selection &selection);
+
 /// Compiles through the cache, unless the device is the reference evaluator. `checked` must outlive
 /// the result.
 run::Kernel prepare(const Checked &checked, const run::Device &device, const std::string &cpu,
-                    const std::string &conv);
+                    const run::Selection &selection);
 
 } // namespace hpk::tool

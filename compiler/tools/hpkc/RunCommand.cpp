@@ -33,7 +33,7 @@ void runCommand(const Words &words) {
   Checked checked = source.specialise(binding);
   run::printDiagnostics(checked.warnings);
   run::Run run(request, binding);
-  run.execute(device, prepare(checked, device, cpu, request.selection.conv));
+  run.execute(device, prepare(checked, device, cpu, request.selection));
 }
 
 } // namespace hpk::tool

@@ -34,7 +34,8 @@ size_t skipSharedOptions(const Words &words) {
     const std::string &word = words[next];
     if (word == "-D" || word == "--kernel" || word == "--conv")
       next += 2;
-    else if (word.starts_with("-D") || word.starts_with("--kernel=") || word.starts_with("--conv="))
+    else if (word.starts_with("-D") || word.starts_with("--kernel=") ||
+             word.starts_with("--conv=") || word == "--tf32")
       next += 1;
     else
       break;
