@@ -53,9 +53,9 @@ static int penaltyOf(char before, StringRef rest, int depth) {
 
 std::string wrapLine(StringRef line, size_t indent) {
   constexpr size_t columns = 100, continuation = 4, shortestLine = 24;
-  // Every space outside a string literal, with its penalty.
+  // Every space outside a string literal and the arguments of a template, with its penalty.
   std::vector<std::pair<size_t, int>> breaks;
-  int depth = 0;
+  int depth = 0, templates = 0;
   bool inString = false;
   for (size_t at = 0; at < line.size(); ++at) {
     char c = line[at];
@@ -65,6 +65,10 @@ std::string wrapLine(StringRef line, size_t indent) {
       inString = !inString;
     else if (inString)
       continue;
+    else if (c == '<' && at > 0 && std::isalnum(static_cast<unsigned char>(line[at - 1])))
+      ++templates; // An operator would have a space before it.
+    else if (templates > 0)
+      templates -= c == '>';
     else if (c == ' ' && at > 0)
       breaks.emplace_back(at, penaltyOf(line[at - 1], line.substr(at + 1), depth));
     else

@@ -27,7 +27,7 @@ bool isSmall(Value array) {
 struct NarrowOffsets : impl::NarrowOffsetsBase<NarrowOffsets> {
   void runOnOperation() override {
     getOperation().walk([](ir::CellsOp cells) {
-      if (!isSmall(cells.getArray()))
+      if (!isSmall(cells.getArray()) || cells->hasAttr(wideOffsetsAttribute))
         return;
       for (Operation *user : cells->getUsers())
         if (isa<memref::LoadOp, memref::StoreOp, vector::LoadOp, vector::StoreOp>(user) &&

@@ -12,6 +12,8 @@ namespace hpk::compiler {
 constexpr StringLiteral unrollAttribute = "hip.unroll";
 /// On a load or a store: its offset in bytes fits 32 bits.
 constexpr StringLiteral offset32Attribute = "hip.offset32";
+/// On an `hpk.cells`: its accesses are better off with 64 bits, since a loop steps pointers along.
+constexpr StringLiteral wideOffsetsAttribute = "hip.wide_offsets";
 /// On a kernel: the vendor's compiler must leave registers for this many waves on a SIMD.
 constexpr StringLiteral wavesPerSimdAttribute = "hip.waves_per_simd";
 

@@ -61,7 +61,11 @@ std::optional<Expression> ExpressionPrinter::printVectorOp(Operation *op) {
                           print(change.getValueToStore()).text + ")"};
       })
       .Case([&](vector::ShuffleOp shuffle) {
-        return call(picker(shuffle.getMask()), shuffle->getOperands());
+        if (shuffle.getV1() != shuffle.getV2())
+          return call(picker(shuffle.getMask()), shuffle->getOperands());
+        int64_t length = shuffle.getV1VectorType().getNumElements();
+        auto inFirst = [&](int64_t place) { return place % length; };
+        return call(picker(llvm::map_range(shuffle.getMask(), inFirst)), shuffle.getV1());
       })
       .Case([&](vector::InterleaveOp zip) {
         int64_t length = zip.getSourceVectorType().getNumElements();

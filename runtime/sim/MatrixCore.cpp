@@ -198,11 +198,12 @@ template <class Real, int Width>
   for (size_t first = 0, count = unit.runs.size(), depth = unit.k; first < count;
        first += together) {
     Vector sums[together] = {c[first], c[first + 1], c[first + 2], c[first + 3]};
-    for (size_t k = 0; k < depth; ++k)
+    for (size_t k = 0; k < depth; ++k) {
 #pragma GCC unroll 4
       for (int i = 0; i < together; ++i)
         sums[i] += reinterpret_cast<const Vector *>(vectors + runs[first + i].vectors)[k] *
                    scalars[runs[first + i].scalars + k];
+    }
 #pragma GCC unroll 4
     for (int i = 0; i < together; ++i)
       d[first + i] = sums[i];

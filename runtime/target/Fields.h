@@ -63,10 +63,10 @@ public:
       reject(key, "a power of two", value);
     return int(number);
   }
-  const json &toList(const std::string &key, const json &value) const {
+  const json::array_t &toList(const std::string &key, const json &value) const {
     if (!value.is_array())
       reject(key, "a list", value);
-    return value;
+    return value.get_ref<const json::array_t &>();
   }
   void optionalFlag(const std::string &key, bool &field) {
     if (const json *value = optional(key)) {

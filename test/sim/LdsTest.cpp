@@ -19,7 +19,7 @@ TEST(LdsRaces, AreThoseOfSingleBytesAtEveryMixOfWidths) {
     size_t begin, end;
     Access access;
   };
-  std::mt19937 random(1);
+  std::mt19937 random(1); // NOLINT(bugprone-random-generator-seed)
   sim::LdsRaces races;
   races.beginLaunch(100);
   std::vector<Touch> earlier;
@@ -45,7 +45,7 @@ TEST(LdsRaces, AreThoseOfSingleBytesAtEveryMixOfWidths) {
 }
 
 TEST(LdsRules, CostTheMostDistinctWordsOfABank) {
-  std::mt19937 random(1);
+  std::mt19937 random(1); // NOLINT(bugprone-random-generator-seed)
   Target target = findTarget("gfx942");
   for (int step = 0; step < 2000; ++step) {
     int bytes = 4 * (1 + step % 4), stride = int(random() % 5), alignment = step % 3 ? bytes : 4;

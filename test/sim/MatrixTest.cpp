@@ -81,7 +81,7 @@ Layouts layoutsOf(const MatrixInstruction &instruction) {
 
 /// Whether sim gives A B + C for random integers, in every type exact, that lie as `layouts` say.
 bool multipliesRightly(Wave &wave, const Layouts &layouts) {
-  std::mt19937 random(1);
+  std::mt19937 random(1); // NOLINT(bugprone-random-generator-seed)
   double a[32][32], b[32][32], c[32][32];
   auto fill = [&](auto &matrix, const Entries &entries, Numbers &registers) {
     for (auto &row : matrix)

@@ -18,6 +18,7 @@
 // CHECK-NEXT: = hpk::load<8, 2>(&x[
 // CHECK-NEXT: hpk::schedule_fence();
 // CHECK: hpk::mfma_16x16x16_f16(hpk::pick<0, 1, 2, 3>(tile_run),
+// CHECK: hpk::pick<7, 6, 5, 4>(tile_run), sums);
 // CHECK: hpk::store(&y[lane * 4], hpk::select(n < 5, hpk::pack(sums[1], sums[0], 1.0f, 1.0f), sums));
 
 // ASM: Loop Header

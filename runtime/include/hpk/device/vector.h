@@ -233,6 +233,19 @@ HPK_OPERATOR(-)
 HPK_OPERATOR(*)
 #undef HPK_OPERATOR
 
+#if defined(__HIP_DEVICE_COMPILE__)
+/// LLVM subtracts long vectors of f16 one element at a time, so it is not told of the -1.
+template <int N>
+HPK_DEVICE vec<f16, N> operator-(vec<f16, N> a, vec<f16, N> b) {
+  unsigned bits = 0xbc00bc00;
+  asm("" : "+s"(bits));
+  detail::Native<_Float16, 2> pair = detail::bit_cast<detail::Native<_Float16, 2>>(bits);
+  detail::Native<_Float16, N> minus_one = {};
+  HPK_EACH(i, N) minus_one[i] = pair[i % 2];
+  return {detail::fused(minus_one, b.native, a.native)};
+}
+#endif
+
 template <class T, int N>
 HPK_DEVICE vec<T, N> operator-(vec<T, N> a) {
   return splat<N>(detail::narrow(-0.0f, T())) - a;
