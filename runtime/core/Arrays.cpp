@@ -1,6 +1,7 @@
 // The arrays of one call, and the blocks of memory under them.
 #include "runtime/core/Arrays.h"
 
+#include "runtime/core/HostMemory.h"
 #include "runtime/support/Error.h"
 
 #include <algorithm>
@@ -83,7 +84,7 @@ hpk_array &Arrays::create(const ArrayShape &shape) {
   array.data = takeIdleBlock(array.bytes, shape.elementBytes);
   if (!array.data && array.bytes > 0) {
     array.data = allocateBlock(array.bytes, "`" + array.name + "`");
-    array.pristine = queue.device.isCpu();
+    array.pristine = queue.device.isCpu() && array.bytes > largestRecycled;
   }
   return created.emplace_back(std::move(array));
 }

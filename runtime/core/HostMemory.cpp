@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdlib>
-#include <cstring>
+#include <deque>
 #include <map>
 #include <mutex>
 #include <span>
@@ -68,8 +68,13 @@ class Mappings {
 public:
   void *add(size_t bytes) {
     std::lock_guard lock(mutex);
-    if (bytes >= smallestChecked && bytes > availableWhileLocked())
-      failToAllocate();
+    if (void *address = recycle(bytes))
+      return address;
+    if (bytes >= smallestChecked && bytes > availableWhileLocked()) {
+      trimSpares(0);
+      if (bytes > availableWhileLocked())
+        failToAllocate();
+    }
     size_t stagger = added++ % staggerPositions * staggerStep;
     std::span<char> mapping = mapPages(bytes + stagger);
     return byAddress.emplace(mapping.data() + stagger, mapping).first->first;
@@ -78,10 +83,15 @@ public:
   /// False if `address` is not from `add`.
   bool remove(void *address) {
     std::lock_guard lock(mutex);
-    auto entry = byAddress.extract(address);
-    if (entry)
-      munmap(entry.mapped().data(), entry.mapped().size());
-    return !entry.empty();
+    if (!byAddress.contains(address))
+      return false;
+    if (bytesAt(address) > largestRecycled) {
+      unmap(address);
+    } else {
+      spares.push_back(address);
+      trimSpares(2 * largestRecycled);
+    }
+    return true;
   }
 
   size_t available() {
@@ -90,6 +100,37 @@ public:
   }
 
 private:
+  size_t bytesAt(void *address) const {
+    return std::to_address(byAddress.at(address).end()) - static_cast<char *>(address);
+  }
+
+  void unmap(void *address) {
+    std::span<char> mapping = byAddress.extract(address).mapped();
+    munmap(mapping.data(), mapping.size());
+  }
+
+  /// The block freed last is the likeliest to be in a cache.
+  void *recycle(size_t bytes) {
+    auto spare = std::find_if(spares.rbegin(), spares.rend(), [&](void *address) {
+      return bytesAt(address) >= bytes && bytesAt(address) / 2 <= bytes;
+    });
+    if (spare == spares.rend())
+      return nullptr;
+    void *address = *spare;
+    spares.erase(std::next(spare).base());
+    return address;
+  }
+
+  void trimSpares(size_t mostBytes) {
+    size_t bytes = 0;
+    for (void *address : spares)
+      bytes += bytesAt(address);
+    for (; bytes > mostBytes; spares.pop_front()) {
+      bytes -= bytesAt(spares.front());
+      unmap(spares.front());
+    }
+  }
+
   size_t availableWhileLocked() const {
     // Linux counts a page as used only once it is touched, but ours are all promised.
     uint64_t headroom = residentHeadroom();
@@ -100,6 +141,8 @@ private:
 
   std::mutex mutex;
   std::map<void *, std::span<char>> byAddress;
+  /// Those that have been freed, oldest first.
+  std::deque<void *> spares;
   size_t added = 0;
 };
 
@@ -117,7 +160,7 @@ void *allocateHostMemory(size_t bytes) {
   void *block = std::aligned_alloc(cacheLine, roundUp(bytes, cacheLine));
   if (!block)
     failToAllocate();
-  return std::memset(block, 0, bytes);
+  return block;
 }
 
 void freeHostMemory(void *address) {
