@@ -34,7 +34,14 @@ add_library(hpk_compiler STATIC
   analysis/Access.cpp
   analysis/Facts.cpp
   analysis/Linear.cpp
-  blocked/Decline.cpp
+  blocked/BlockContractions.cpp
+  blocked/Blocks.cpp
+  blocked/Direct.cpp
+  blocked/Gemm.cpp
+  blocked/Lowering.cpp
+  blocked/Panels.cpp
+  blocked/RegisterTiles.cpp
+  blocked/Winograd.cpp
   c/CInterface.cpp
   c/Names.cpp
   c/Text.cpp
