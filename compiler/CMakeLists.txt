@@ -115,7 +115,20 @@ add_library(hpk_compiler STATIC
   machine/LowerLaunches.cpp
   machine/MachineCode.cpp
   machine/Processor.cpp
-  matrix/Decline.cpp
+  matrix/Banks.cpp
+  matrix/Estimate.cpp
+  matrix/Factor.cpp
+  matrix/FuseWinograd.cpp
+  matrix/GemmPlan.cpp
+  matrix/Machine.cpp
+  matrix/MatrixUnit.cpp
+  matrix/Odometer.cpp
+  matrix/Patch.cpp
+  matrix/TileForMatrixCores.cpp
+  matrix/WinogradFilter.cpp
+  matrix/WinogradOutput.cpp
+  matrix/WinogradPlan.cpp
+  matrix/Workgroups.cpp
   Pipeline.cpp
   stencil/FuseProducers.cpp
   stencil/FuseSiblings.cpp

@@ -1,0 +1,239 @@
+#include "compiler/matrix/Factor.h"
+
+#include "compiler/analysis/Linear.h"
+#include "compiler/gpu/Workgroup.h"
+#include "compiler/matrix/Workgroups.h"
+
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/Matchers.h"
+
+namespace hpk::compiler {
+
+static bool anyAxis(const Operand &operand, function_ref<bool(unsigned)> holds) {
+  return llvm::any_of(llvm::seq(operand.access.rank()), holds);
+}
+
+/// Such a factor is read by plain `hpk.read`s, with their branches.
+static bool hasFill(const Operand &operand) {
+  return anyAxis(operand, [&](unsigned axis) {
+    return operand.access.rule(axis) == ir::Rule::Constant &&
+           !matchPattern(operand.access.asRead().getFills()[axis], m_AnyZeroFloat());
+  });
+}
+
+static bool folds(const Operand &operand) {
+  return anyAxis(operand, [&](unsigned axis) { return operand.access.folds(axis); });
+}
+
+Type factorType(const Contraction &contraction) {
+  const Operand &image = contraction.image, &filter = contraction.filter;
+  bool isNarrow = contraction.sumType().isF32() && image.element() == filter.element() &&
+                  !hasFill(image) && !hasFill(filter);
+  return isNarrow ? image.element() : contraction.sumType();
+}
+
+std::string describeLoads(const MatrixUnit &unit, bool isWide) {
+  return isWide ? std::to_string(unit.cellLength) + " terms at a time" : "term by term";
+}
+
+// On the host
+
+Factor::Factor(Builder &b, const Contraction &contraction, const Operand &operand,
+               const Odometer &terms, const MatrixUnit &unit, ArrayRef<unsigned> overhanging)
+    : contraction(contraction), operand(operand), terms(terms), unit(unit),
+      overhanging(overhanging), isFlat(findFlatness()) {
+  StringRef name = operand.access.label();
+  if (!hasFill(operand))
+    cells = cellsOf(b, name, operand.array());
+  for (unsigned index : terms.indices)
+    strides.push_back(
+        named(name + "_" + contraction.name(index) + "_stride", operand.stride(b, index)));
+}
+
+bool Factor::findFlatness() const {
+  std::optional<unsigned> before;
+  for (unsigned index : terms.indices) {
+    auto axes = llvm::filter_to_vector(llvm::seq(operand.access.rank()), [&](unsigned axis) {
+      return operand.subscripts[axis].uses(index);
+    });
+    if (axes.size() != 1 || !operand.isInsideAlong(index))
+      return false;
+    const Affine &subscript = operand.subscripts[axes[0]];
+    bool isWholeAxis = subscript.terms.size() == 1 && subscript.offset.constant() == 0 &&
+                       isSameIndex(operand.access.extent(axes[0]), contraction.extent(index));
+    if (subscript.factorOf(index) != 1 || (before && (axes[0] != *before + 1 || !isWholeAxis)))
+      return false;
+    before = axes[0];
+  }
+  return before && !hasFill(operand);
+}
+
+bool Factor::runsAlong(const Operand &operand, ArrayRef<unsigned> summed) {
+  return !summed.empty() && operand.contiguous() == summed.back();
+}
+
+bool Factor::mayBeWide(const Operand &operand, ArrayRef<unsigned> summed) {
+  return runsAlong(operand, summed) && operand.isInsideAlong(summed.back()) && !hasFill(operand);
+}
+
+Value Factor::suitsWideLoads(Builder &b) const {
+  if (!mayBeWide())
+    return b.boolean(false);
+  Index unbroken = isFlat ? terms.count : b(contraction.extent(terms.indices.back()));
+  return (unbroken % unit.cellLength).equals(0);
+}
+
+Value Factor::hasCells(Builder &b) const {
+  Value has = b.boolean(true);
+  // An axis without a rule has a cell if there is a term at all.
+  for (unsigned axis = 0; cells && axis < operand.access.rank(); ++axis)
+    if (operand.access.rule(axis) == ir::Rule::Constant)
+      has = b.both(has, b(0) < operand.access.extent(axis));
+  return has;
+}
+
+// In the kernel
+
+Fetcher::Fetcher(Builder &b, const Factor &factor, bool isWide, Index first, Index own,
+                 int64_t depth)
+    : b(b), factor(factor), isWide(isWide), own(own), depth(depth),
+      name(factor.operand.access.label()) {
+  if (factor.isFlat)
+    return;
+  const Odometer &terms = factor.terms;
+  for (auto [index, digit] : llvm::zip(terms.indices, terms.plus(b, terms.digitsOf(b, first), own)))
+    cursor.push_back(b.variable(name + "_" + factor.contraction.name(index).str(), digit));
+  Builder host = hostOf(b);
+  // Loading term by term has moved on by a cell already.
+  stride = terms.digitsOf(host, host(depth - (isWide ? 0 : factor.unit.cellLength)));
+}
+
+void Fetcher::addRow(SmallVector<Value> point, Value exists) {
+  const Operand &operand = factor.operand;
+  for (unsigned index : factor.terms.indices)
+    point[index] = b(0);
+  Row row{point, exists, factor.cells};
+  Type element = factor.cells ? operand.element() : operand.access.type().getValueType();
+  if (factor.cells) {
+    Operand::Place place = operand.place(b, point, factor.overhanging);
+    row.start = place.cell;
+    if (factor.isFlat) {
+      row.exists = b.both(exists, place.isInside);
+      Factor::Zeros zeros = factor.zeros;
+      bool loadsZeros = isWide && zeros.cells && zeros.cells.getType() == row.cells.getType();
+      row.start = b.select(row.exists, row.start, loadsZeros ? zeros.first : b(0));
+      if (loadsZeros) {
+        row.cells =
+            named(name + "_from", b.select(named("inside", row.exists), row.cells, zeros.cells));
+        row.exists = b.boolean(true);
+      }
+    }
+    named(name + "_row", row.start);
+  }
+  named(name + "_has_row", row.exists);
+  int64_t length = factor.unit.cellLength;
+  auto shape = isWide ? SmallVector<int64_t>() : SmallVector<int64_t>{length};
+  row.loaded = allocateRegisters(b, name + "_next", shape,
+                                 isWide ? VectorType::get(length, element) : element);
+  if (!factor.isFlat || (isRagged() && factor.overhanging.empty()))
+    row.counts = allocateRegisters(b, name + "_counts", shape, b.getI1Type());
+  rows.push_back(row);
+}
+
+bool Fetcher::isRagged() const {
+  std::optional<int64_t> count = factor.terms.count.constant();
+  return !count || *count % depth != 0;
+}
+
+Odometer::Digits Fetcher::current() {
+  return llvm::map_to_vector(cursor, [&](Value variable) { return b.load(variable); });
+}
+
+void Fetcher::advance(const Odometer::Digits &amount) {
+  for (auto [variable, digit] : llvm::zip(cursor, factor.terms.plus(b, current(), amount)))
+    b.store(digit, variable);
+}
+
+void Fetcher::load(Index first) {
+  if (isWide) {
+    loadTerms(first + own, {});
+  } else {
+    unrolled(b, "term", factor.unit.cellLength, [&](Index element) {
+      loadTerms(first + own + element, Value(element));
+      if (!cursor.empty())
+        advance(factor.terms.one(b));
+    });
+  }
+  if (!cursor.empty())
+    advance(stride);
+}
+
+void Fetcher::loadTerms(Index term, ValueRange element) {
+  const Operand &operand = factor.operand;
+  const Odometer &terms = factor.terms;
+  Value isTerm = isRagged() ? named("is_term", term < terms.count) : b.boolean(true);
+  Odometer::Digits digits = current();
+  Index offset = b(0);
+  for (auto [digit, step] : llvm::zip(digits, factor.strides))
+    offset = offset + b(digit) * step;
+  if (factor.isFlat)
+    offset = b(b.select(isTerm, term * factor.strides.back(), b(0)));
+  named(name + "_offset", offset);
+
+  for (Row &row : rows) {
+    Value counts = b.both(row.exists, isTerm), value;
+    SmallVector<Value> point = row.point;
+    terms.place(digits, point);
+    if (!factor.cells) {
+      value = b.choose(
+          counts, [&] { return operand.read(b, point, factor.overhanging); },
+          [&] { return b.zero(operand.access.type().getValueType()); });
+    } else {
+      Value cell = b(row.start) + offset;
+      if (!factor.isFlat) {
+        Operand::Place place = operand.place(b, point, factor.overhanging);
+        counts = named("inside", b.both(counts, place.isInside));
+        cell = b.select(counts, folds(operand) ? Value(place.cell) : cell, b(0));
+      }
+      if (isWide) {
+        auto type = VectorType::get(factor.unit.cellLength, operand.element());
+        auto load = vector::LoadOp::create(b, type, row.cells, cell);
+        // Arrays are only aligned to their elements.
+        load.setAlignment(bytesOfValue(operand.element()));
+        value = load;
+      } else {
+        value = b.load(row.cells, cell);
+      }
+    }
+    b.store(value, row.loaded, element);
+    if (row.counts)
+      b.store(counts, row.counts, element);
+  }
+}
+
+Value Fetcher::take(size_t which) {
+  const Row &row = rows[which];
+  auto masked = [&](ValueRange element) {
+    Value value = b.load(row.loaded, element);
+    return row.counts ? b.select(b.load(row.counts, element), value, b.zero(value.getType()))
+                      : value;
+  };
+  const MatrixUnit &unit = factor.unit;
+  Value cell;
+  if (isWide) {
+    cell = masked({});
+    // By way of f32, the only type that storage types convert to.
+    for (Type wider : {Type(b.getF32Type()), unit.type})
+      if (auto from = cast<VectorType>(cell.getType());
+          from != unit.cellType() && from.getElementTypeBitWidth() < wider.getIntOrFloatBitWidth())
+        cell = arith::ExtFOp::create(b, from.clone(wider), cell);
+  } else {
+    SmallVector<Value> elements;
+    for (int64_t element = 0; element < unit.cellLength; ++element)
+      elements.push_back(b.convert(masked(Value(b(element))), unit.type));
+    cell = vector::FromElementsOp::create(b, unit.cellType(), elements);
+  }
+  return row.counts ? cell : b.select(row.exists, cell, b.zero(unit.cellType()));
+}
+
+} // namespace hpk::compiler

@@ -1,0 +1,25 @@
+#include "compiler/matrix/Machine.h"
+
+namespace hpk::compiler {
+
+// Round figures that suit the chips of the table. None was measured.
+constexpr double cyclesPerSecond = 1.7e9, secondsPerLaunch = 4e-6;
+constexpr double cacheBytesPerCycle = 48, usableBandwidth = 0.8;
+
+double StepWork::cycles(const Target &target) const {
+  auto matrix = double(matrixCycles), other = double(otherInstructions * issueCycles(target));
+  // Overlap is never perfect, so less of the shorter part is still better.
+  double wave = overlaps ? std::max(matrix, other) + std::min(matrix, other) / 2 : matrix + other;
+  double computeUnits = double(target.computeUnits) / double(unitsOf(target));
+  return std::max({wave * double(waves) / target.simdsPerUnit,
+                   double(ldsBytes) / (target.ldsBanks * LdsRule::wordBytes),
+                   double(cacheBytes) / (cacheBytesPerCycle * computeUnits)});
+}
+
+Cost secondsOfLaunch(const Target &target, Index workgroups, Cost cycles, Cost bytes) {
+  Cost computing = cycles * workgroups.ceilDiv(unitsOf(target)) / cyclesPerSecond;
+  Cost moving = bytes / (usableBandwidth * 1e9 * target.memoryGigabytesPerSecond);
+  return computing.max(moving) + computing.min(moving) / 4 + secondsPerLaunch;
+}
+
+} // namespace hpk::compiler
