@@ -15,6 +15,10 @@ std::span<const Header> deviceHeaders() {
 #include "matrix.inc"
                                        },
                                        {
+                                           "hpk/device/trig.h",
+#include "trig.inc"
+                                       },
+                                       {
                                            "hpk/device/vector.h",
 #include "vector.inc"
                                        }};

@@ -8,6 +8,9 @@
 #include <limits>
 #include <numbers>
 
+// Only NVIDIA gets this part by itself.
+#include <hpk/device/trig.h>
+
 namespace {
 
 template <class T>
@@ -71,6 +74,36 @@ TYPED_TEST(Floats, HaveKnownValues) {
   EXPECT_EQ(hpk::copysign(T(2), T(-0.0)), -2);
   EXPECT_FALSE(std::signbit(hpk::abs(T(-0.0))));
   EXPECT_EQ(hpk::infinity<T>(), INFINITY);
+}
+
+/// Against the C library's doubles, whose own error is negligible here.
+void checkTrig(float angle) {
+  auto unitsOff = [](float value, double truth) {
+    return std::abs(value - truth) / std::ldexp(1.0, std::max(std::ilogb(truth), -126) - 23);
+  };
+  ASSERT_LE(unitsOff(hpk::trig::sin(angle), std::sin(double(angle))), 2) << angle;
+  ASSERT_LE(unitsOff(hpk::trig::cos(angle), std::cos(double(angle))), 2) << angle;
+  ASSERT_LE(unitsOff(hpk::trig::tan(angle), std::tan(double(angle))), 4) << angle;
+}
+
+TEST(Trig, IsAccurateAtEveryMagnitude) {
+  for (unsigned bits = 1; bits < 0x7f800000U && !HasFailure(); bits += 9973)
+    checkTrig(std::bit_cast<float>(bits | bits << 31));
+}
+
+TEST(Trig, IsAccurateNearMultiplesOfARightAngle) {
+  for (int quarters = 1; quarters < 50000 && !HasFailure(); ++quarters)
+    checkTrig(float(quarters * std::numbers::pi / 2));
+  // Of all floats, this one is the nearest to such a multiple.
+  checkTrig(std::ldexp(16367173.0F, 72));
+  checkTrig(highest<float>);
+}
+
+TEST(Trig, KeepsTheSignOfZeroAndMakesNanOfInfinity) {
+  EXPECT_TRUE(std::signbit(hpk::trig::sin(-0.0F)));
+  EXPECT_EQ(hpk::trig::cos(0), 1);
+  for (float angle : {INFINITY, -INFINITY, NAN})
+    EXPECT_TRUE(std::isnan(hpk::trig::sin(angle)) && std::isnan(hpk::trig::cos(angle)));
 }
 
 TYPED_TEST(Floats, Round) {

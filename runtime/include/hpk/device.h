@@ -94,6 +94,10 @@ HPK_DEVICE void hpk_barrier() {
 }
 #endif
 
+#if HPK_NVIDIA
+#include <hpk/device/trig.h>
+#endif
+
 struct hpk_fault;
 
 namespace hpk {
@@ -134,6 +138,11 @@ HPK_ANYWHERE To bit_cast(From from) {
   HPK_ANYWHERE T name parameters { return __ocml_##ocml arguments; }
 #endif
 #endif
+#if HPK_NVIDIA
+#define HPK_TRIG(T, name, c, ocml, parameters, arguments) using trig::name;
+#else
+#define HPK_TRIG HPK_OCML
+#endif
 #define HPK_UNARY(name, c, for_float, for_double)                                                  \
   for_float(float, name, c##f, c##_f32, (float a), (a))                                            \
       for_double(double, name, c, c##_f64, (double a), (a))
@@ -148,9 +157,9 @@ HPK_UNARY(round, rint, HPK_LLVM, HPK_LLVM)
 HPK_UNARY(sqrt, sqrt, HPK_LLVM, HPK_LLVM)
 HPK_UNARY(exp, exp, HPK_LLVM, HPK_OCML)
 HPK_UNARY(log, log, HPK_LLVM, HPK_OCML)
-HPK_UNARY(sin, sin, HPK_OCML, HPK_OCML)
-HPK_UNARY(cos, cos, HPK_OCML, HPK_OCML)
-HPK_UNARY(tan, tan, HPK_OCML, HPK_OCML)
+HPK_UNARY(sin, sin, HPK_TRIG, HPK_OCML)
+HPK_UNARY(cos, cos, HPK_TRIG, HPK_OCML)
+HPK_UNARY(tan, tan, HPK_TRIG, HPK_OCML)
 HPK_UNARY(tanh, tanh, HPK_OCML, HPK_OCML)
 HPK_UNARY(erf, erf, HPK_OCML, HPK_OCML)
 HPK_BINARY(copysign, HPK_LLVM)
@@ -160,6 +169,7 @@ HPK_BINARY(atan2, HPK_OCML)
 
 #undef HPK_LLVM
 #undef HPK_OCML
+#undef HPK_TRIG
 #undef HPK_UNARY
 #undef HPK_BINARY
 
