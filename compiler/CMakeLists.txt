@@ -84,16 +84,27 @@ add_library(hpk_compiler STATIC
   explain/Resources.cpp
   explain/Streams.cpp
   explain/Variation.cpp
+  gpu/Classify.cpp
+  gpu/Components.cpp
   gpu/Footprint.cpp
   gpu/Grid.cpp
+  gpu/HeldPoints.cpp
+  gpu/HeldStencils.cpp
+  gpu/HeldTile.cpp
   gpu/MapToWorkgroups.cpp
   gpu/NarrowOffsets.cpp
   gpu/OverlapTimeTiles.cpp
   gpu/Plan.cpp
+  gpu/Ragged.cpp
   gpu/Runs.cpp
   gpu/Step.cpp
   gpu/Tile.cpp
+  gpu/TileStage.cpp
+  gpu/TileThreads.cpp
+  gpu/TileWindow.cpp
   gpu/TimeTile.cpp
+  gpu/TimeTileCost.cpp
+  gpu/Uniform.cpp
   gpu/Workgroup.cpp
   hip/DeviceCode.cpp
   hip/EmbedKernels.cpp

@@ -97,14 +97,16 @@ int64_t Footprint::countCells() const {
   return cells;
 }
 
-SmallVector<Footprint, 0> Footprint::columns(std::optional<unsigned> axis) const {
+SmallVector<Footprint, 0> Footprint::columns(std::optional<unsigned> axis,
+                                             std::optional<unsigned> across) const {
   SmallVector<Footprint, 0> found;
   for (const Use &use : uses) {
     if (use.isInLoop())
       continue;
     Footprint *column = llvm::find_if(found, [&](const Footprint &each) {
       return llvm::all_of(llvm::seq<unsigned>(axes.size()), [&](unsigned other) {
-        return other == axis || each.uses[0].offsets[other] == use.offsets[other];
+        return other == axis || other == across ||
+               each.uses[0].offsets[other] == use.offsets[other];
       });
     });
     if (column == found.end())

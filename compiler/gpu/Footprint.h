@@ -58,8 +58,9 @@ struct Footprint {
   Reach reach(unsigned axis) const;
   /// How many cells one point reads.
   int64_t countCells() const;
-  /// Parts the uses into lines along `axis`. Those in loops are left out.
-  SmallVector<Footprint, 0> columns(std::optional<unsigned> axis) const;
+  /// Parts the uses into lines along `axis`, or sheets along both. Those in loops are left out.
+  SmallVector<Footprint, 0> columns(std::optional<unsigned> axis,
+                                    std::optional<unsigned> across = std::nullopt) const;
   /// Reads any cell under the uses' rules. One that none of them can reach gives some value.
   Value fetch(Builder &b, ValueRange indices) const;
 };

@@ -11,8 +11,9 @@
 // whole workgroups stride from tile to tile instead.
 #include "compiler/dense/Mapping.h"
 #include "compiler/gpu/Grid.h"
-#include "compiler/gpu/Runs.h"
+#include "compiler/gpu/Ragged.h"
 #include "compiler/gpu/Tile.h"
+#include "compiler/gpu/Uniform.h"
 #include "compiler/ir/Wave.h"
 
 #include "compiler/Passes.h"
@@ -112,7 +113,12 @@ private:
     Tiles tiles;
     for (size_t axis = 0; axis < rank; ++axis) {
       int dimension = int(rank - 1 - axis);
-      tiles.addAxis(launch.indexName(axis), b(begins[axis]), b(ends[axis]),
+      Index begin = b(begins[axis]), end = b(ends[axis]);
+      if (dimension == 0 && plan.lead != 0) {
+        end = b(b.select(begin < end, end, begin - plan.lead));
+        begin = begin - plan.lead;
+      }
+      tiles.addAxis(launch.indexName(axis), begin, end,
                     dimension == plan.stream ? planes
                                              : b(dimension < 3 ? plan.tile(dimension) : 1));
     }
@@ -133,8 +139,7 @@ private:
     addGridAxis(b(0), tiles.count(b), 1);
     buildKernel([&] {
       tiles.forEach(b, axes[0], [&](ArrayRef<Value> origin) {
-        auto buildCells = [&] { buildTile(b, launch.forall, plan, origin, planes); };
-        plan.hasRuns ? buildRuns(b, launch.forall, plan, origin, buildCells) : buildCells();
+        buildTile(b, launch.forall, plan, origin, planes);
         if (!plan.stages.empty() && !axes[0].isCovered())
           gpu::BarrierOp::create(b);
       });
@@ -187,6 +192,7 @@ struct MapToWorkgroups : impl::MapToWorkgroupsBase<MapToWorkgroups> {
   void runOnOperation() override {
     GpuLimits limits{maxThreads,           *maxWorkgroups,  *maxShape,
                      ldsBytesPerWorkgroup, ldsBytesPerUnit, computeUnits};
+    getOperation().walk(spreadRaggedRows);
     mapLaunches(getOperation(), [&](Launch &launch) {
       FailureOr<Plan> plan = choosePlan(launch.forall, limits);
       if (failed(plan))
@@ -194,6 +200,7 @@ struct MapToWorkgroups : impl::MapToWorkgroupsBase<MapToWorkgroups> {
       WorkgroupMapping(launch, *plan, limits).build();
     });
     expandAccumulations(getOperation());
+    getOperation().walk(hoistUniformValues);
   }
 };
 

@@ -9,13 +9,14 @@
 // A workgroup loads a tile with a halo, takes it through all those steps on chip, and stores its
 // core. Tiles overlap, so they need nothing from each other, at the price of computing the halo
 // more than once. Runs after ResolveHazards, whose second buffers become registers.
-#include "compiler/gpu/TimeTile.h"
+#include "compiler/gpu/Components.h"
+#include "compiler/gpu/TimeTileCost.h"
 #include "compiler/ir/Annotations.h"
+#include "compiler/stencil/LoopBody.h"
 
 #include "compiler/Passes.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
-#include "mlir/IR/IRMapping.h"
 #include "llvm/Support/FormatVariadic.h"
 
 namespace hpk::compiler {
@@ -27,77 +28,12 @@ namespace {
 using llvm::formatv;
 
 constexpr int64_t maxChosenDepth = 12;
-/// With 16, NVIDIA's assembler spills to keep two workgroups on a unit.
-constexpr int64_t maxCellsPerThread = 12;
 /// The model is rough, so it must promise a clear gain.
 constexpr double requiredGain = 1.25;
-/// 64 lanes at 1.5 GHz, with a fused multiply-add as two. LDS serves a quarter of that.
-constexpr double gigaOpsPerUnit = 192, opsPerLdsAccess = 4;
-
-/// By rank. LDS lets few workgroups share a unit, so large ones come first.
-const std::vector<Shape> workgroups[] = {
-    {{256, 1, 1}}, {{64, 8, 1}, {128, 4, 1}, {64, 4, 1}}, {{32, 16, 1}}};
-
-/// Times for one cell and one step, in the bytes that global memory would move meanwhile.
-class CostModel {
-public:
-  CostModel(const Step &step, double opsPerByte) : step(step) {
-    for (const auto &[op, statement] : step.statements) {
-      if (statement.kind != Statement::Kind::Stencil || isOnFace(statement))
-        continue;
-      op->walk([&](Operation *inner) {
-        if (inner->getNumResults() == 1 && !inner->getResultTypes()[0].isIndex() && isPure(inner))
-          arithmetic += repeatsOf(inner) * double(registersOf(inner->getResultTypes()[0]));
-      });
-      llvm::SmallDenseSet<std::pair<Value, int>> moved;
-      for (Access access : Access::under(op)) {
-        if (access.asWrite())
-          moved.insert({access.array(), 1});
-        if (access.rank() == step.rank && (access.asRead() || access.asWrite().getAdds()))
-          moved.insert({access.array(), 0});
-      }
-      for (auto [array, direction] : moved) {
-        plainBytes += bytesOf(array);
-        bytesInEachStep += step.fields.contains(array) ? 0 : bytesOf(array);
-      }
-      for (const Statement::Touch &touch : statement.touches)
-        if (touch.isShared)
-          ldsAccesses +=
-              repeatsOf(touch.access.op) * double(registersOf(touch.access.type().getValueType()));
-    }
-    arithmetic /= opsPerByte;
-    ldsAccesses *= opsPerLdsAccess / opsPerByte;
-  }
-
-  double plain() const { return plainBytes + arithmetic; }
-
-  double tiled(const TimeTile &tile) const {
-    double redundancy = 1, bytes = 0;
-    for (unsigned axis = 0; axis < step.rank; ++axis)
-      redundancy *= double(tile.size(axis)) / double(tile.core(axis));
-    for (const auto &[array, field] : step.fields)
-      bytes += field.lasts ? bytesOf(array) * (redundancy + field.evolves) : 0;
-    return bytes / double(tile.depth) + redundancy * (arithmetic + ldsAccesses + bytesInEachStep);
-  }
-
-private:
-  static bool isOnFace(const Statement &stencil) {
-    return llvm::any_of(stencil.anchors, [](auto &anchor) { return !anchor.pointAxis; });
-  }
-  static double bytesOf(Value array) {
-    return double(host::bytesOf(cast<ir::ArrayType>(array.getType()).getCellType()));
-  }
-  double repeatsOf(Operation *op) const {
-    auto inner = op->getParentOfType<scf::ForOp>();
-    if (inner == step.loop)
-      return 1;
-    return repeatsOf(inner) *
-           double(tripsOf(inner.getLowerBound(), inner.getUpperBound()).value_or(100));
-  }
-
-  const Step &step;
-  double arithmetic = 0, ldsAccesses = 0, plainBytes = 0, bytesInEachStep = 0;
-};
+/// Tiles overlap, so none can be written in place. Unasked, the copies may take this much.
+constexpr int64_t maxExtraGibibytes = 2;
+/// Every tile searches all sources and receivers: unasked, about two for each thread.
+constexpr int64_t maxPoints = 1024;
 
 LogicalResult decline(Operation *loop, const Twine &why) {
   if (auto asked = loop->getAttrOfType<IntegerAttr>(timeTileDirective); asked && asked.getInt() > 1)
@@ -106,10 +42,66 @@ LogicalResult decline(Operation *loop, const Twine &why) {
   return success();
 }
 
+/// Moves the scalars that all steps have in common in front of the loop, which stores none.
+void hoistInvariants(scf::ForOp loop) {
+  loop.getBody()->walk([&](Operation *op) {
+    bool isScalar = isa<memref::LoadOp>(op) || (isPure(op) && op->getNumResults() == 1);
+    auto isInside = [&](Operation *inner) {
+      return llvm::any_of(inner->getOperands(), [&](Value operand) {
+        return isDefinedOutside(operand, op) && !isDefinedOutside(operand, loop);
+      });
+    };
+    bool varies = !isScalar || ir::launchAround(op) || op->getParentOfType<host::KernelOp>();
+    if (!varies)
+      op->walk([&](Operation *inner) { varies |= isInside(inner); });
+    if (!varies)
+      op->moveBefore(loop);
+  });
+}
+
+/// What unasked blocking needs of the sizes, which the host tests if they are open.
+struct Proviso {
+  Value holds;
+  std::string otherwise;
+};
+
+Proviso copiesAreSmall(Builder &b, const Step &step) {
+  int64_t more = 0;
+  for (const Field &field : step.fields)
+    more += field.lasts ? field.evolves : -1;
+  Index bytes = b(0);
+  for (Value array : more > 0 ? step.results() : llvm::SetVector<Value>()) {
+    Index own = b(host::bytesOf(cast<ir::ArrayType>(array.getType()).getCellType()));
+    for (Value extent : ir::extentsOf(array))
+      own = own * extent;
+    bytes = bytes + own;
+  }
+  return {b(maxExtraGibibytes << 30) >= bytes,
+          formatv("second copies of its arrays would take more than {0} GiB", maxExtraGibibytes)};
+}
+
+Proviso pointsAreFew(Builder &b, const Step &step) {
+  Index all = b(0);
+  for (const auto &[op, statement] : step.statements) {
+    auto forall = dyn_cast<ir::ForallOp>(op);
+    if (!forall || statement.kind == Statement::Kind::Stencil)
+      continue;
+    Index points = b(1);
+    for (auto [begin, end] : llvm::zip(forall.getBegins(), forall.getEnds())) {
+      bool isFixed = isDefinedOutside(begin, step.loop) && isDefinedOutside(end, step.loop);
+      Index count = isFixed ? (b(end) - begin).min(maxPoints + 1) : b(maxPoints + 1);
+      points = (points * count.max(0)).min(maxPoints + 1);
+    }
+    all = all + points;
+  }
+  return {b(maxPoints) >= all,
+          formatv("every tile would search more than {0} sources and receivers", maxPoints)};
+}
+
 class LoopTiler {
 public:
-  LoopTiler(scf::ForOp loop, const GpuLimits &limits, double opsPerByte)
-      : loop(loop), step(loop), limits(limits), opsPerByte(opsPerByte),
+  LoopTiler(scf::ForOp loop, const GpuLimits &limits, double gigabytesPerSecond)
+      : loop(loop), limits(limits), gigabytesPerSecond(gigabytesPerSecond),
         asked(loop->getAttrOfType<IntegerAttr>(timeTileDirective)) {}
 
   LogicalResult run() {
@@ -117,16 +109,21 @@ public:
       return success();
     if (std::string why = findObstacle(); !why.empty())
       return decline(loop, why);
-    CostModel cost(step, opsPerByte);
-    std::optional<TimeTile> tile =
-        asked ? deepest(cost) : cheapest(cost, 2, mostSteps(maxChosenDepth));
-    if (!tile)
-      return decline(loop, "no tile that fits the chip has room for the halo of two steps");
-    if (double gain = cost.plain() / cost.tiled(*tile); !asked && gain < requiredGain)
-      return decline(loop,
-                     formatv("with its halos it is modelled at {0:f2} times the speed", gain));
-    rewrite(*tile);
-    return success();
+    hoistInvariants(loop);
+
+    // Each guess at the grid is tried on a copy of the loop.
+    std::string obstacle = "the arrays that change must share a grid of at most 3 axes", verdict;
+    for (unsigned rank : gridRanksOf(loop)) {
+      auto copy = cast<scf::ForOp>(OpBuilder(loop->getNextNode()).clone(*loop));
+      unrollComponents(copy, rank);
+      Step step(copy, rank);
+      if (!step.obstacle.empty())
+        obstacle = step.obstacle;
+      else if (verdict = tryTiling(step); verdict.empty())
+        return success();
+      copy.erase();
+    }
+    return decline(loop, verdict.empty() ? obstacle : verdict);
   }
 
 private:
@@ -135,110 +132,96 @@ private:
   }
 
   std::string findObstacle() {
-    if (!step.obstacle.empty() || asked)
-      return step.obstacle;
-    if (llvm::any_of(llvm::make_first_range(step.statements), hasDirectives))
+    if (loop.getNumResults() != 0)
+      return "the loop carries a scalar";
+    if (stateOf(loop).empty())
+      return "no array goes from one step to the next";
+    if (!asked && llvm::any_of(statementsUnder(loop), hasDirectives))
       return "a statement has directives of its own";
-    // Tiles overlap, so none can be written in place.
-    auto spare = llvm::count_if(step.fields, [](auto &field) { return !field.second.lasts; });
-    if (int64_t more = int64_t(step.results().size()) - spare; more > 0)
-      return formatv("it would take {0} more array{1}; `@time_tile` allows that", more,
-                     more > 1 ? "s" : "");
-    for (const auto &[op, statement] : step.statements)
-      if (auto forall = dyn_cast<ir::ForallOp>(op);
-          forall && statement.kind != Statement::Kind::Stencil &&
-          !hasFewPoints(forall.getBegins(), forall.getEnds()))
-        return "every tile would search all sources and receivers; `@time_tile` allows that";
-    return "";
+    return whyBoundToHost(loop);
   }
 
-  bool fits(const TimeTile &tile, int64_t ldsBytes) const {
-    int64_t registers = 0;
-    for (const auto &[array, field] : step.fields) {
-      Type type = cast<ir::ArrayType>(array.getType()).getValueType();
-      registers += tile.cellsPerThread * registersOf(type);
-      ldsBytes -= field.isShared ? ldsBytesOf(tile.ldsShape(step, array), type) : 0;
-    }
-    return registers <= registersForCells && ldsBytes >= 0 &&
-           llvm::product_of(tile.workgroup) <= limits.maxThreads &&
-           llvm::all_of(llvm::seq(step.rank), [&](unsigned axis) { return tile.core(axis) > 0; });
-  }
-
-  std::optional<TimeTile> cheapest(const CostModel &cost, int64_t fewest, int64_t most) const {
-    std::optional<TimeTile> best;
-    int64_t ldsBytes = asked ? limits.ldsBytesPerWorkgroup : limits.preferredLdsBytes();
-    for (int64_t depth = fewest; depth <= most; ++depth) {
-      SmallVector<Step::Halo> halos = step.haloAfter(depth);
-      for (const Shape &workgroup : workgroups[step.rank - 1]) {
-        TimeTile tile{workgroup, maxCellsPerThread, depth, halos};
-        while (tile.cellsPerThread > 0 && !fits(tile, ldsBytes))
-          --tile.cellsPerThread;
-        // Of two that cost much the same, the shallower and smaller spreads better over a small
-        // grid.
-        if (tile.cellsPerThread > 0 && (!best || cost.tiled(tile) < 0.95 * cost.tiled(*best)))
-          best = tile;
-      }
-    }
-    return best;
-  }
-
-  std::optional<TimeTile> deepest(const CostModel &cost) {
+  std::optional<TimeTile> choose(const TimeTileCost &cost) {
+    if (!asked)
+      return cost.cheapest(2, mostSteps(maxChosenDepth), limits.preferredLdsBytes());
     for (int64_t depth = mostSteps(asked.getInt()); depth > 1; --depth)
-      if (std::optional<TimeTile> tile = cheapest(cost, depth, depth))
+      if (std::optional<TimeTile> tile = cost.cheapest(depth, depth, limits.ldsBytesPerWorkgroup))
         return tile;
     return std::nullopt;
   }
 
-  /// The host still makes each step's checks, before the launch.
-  void buildChecks(Builder &b, Value first, Value end, ArrayRef<Operation *> replaced) {
-    b.loop("step", first, end, 1, [&](Index time) {
-      IRMapping copies;
-      copies.map(loop.getInductionVar(), Value(time));
-      for (Operation *op : replaced)
-        if (isPure(op) || step.checks.contains(op))
-          b.clone(*op, copies);
-    });
-  }
+  /// Returns why not, or else puts the step's loop, tiled, in the place of the original.
+  std::string tryTiling(const Step &step) {
+    TimeTileCost cost(step, limits, gigabytesPerSecond);
+    std::optional<TimeTile> tile = choose(cost);
+    if (!tile)
+      return "no tile that fits the chip has room for the halo of two steps";
+    if (!asked && cost.gain(*tile) < requiredGain)
+      return formatv("with its halos it is modelled at {0:f2} times the speed", cost.gain(*tile));
 
-  void rewrite(const TimeTile &tile) {
-    SmallVector<Operation *> replaced;
-    for (Operation &op : loop.getBody()->without_terminator())
-      if (!step.invariants.contains(&op))
-        replaced.push_back(&op);
     Builder b(loop);
-    loop.setStep(b(tile.depth));
-    b.setInsertionPoint(loop.getBody()->getTerminator());
-    Value first = named("first_step", loop.getInductionVar());
-    Value end = named("end_step", b(first) + (b(loop.getUpperBound()) - first).min(tile.depth));
-    if (!step.checks.empty())
-      buildChecks(b, first, end, replaced);
+    SmallVector<Proviso> open;
+    if (!asked)
+      open = {copiesAreSmall(b, step), pointsAreFew(b, step)};
+    llvm::erase_if(open, [](auto &each) { return matchPattern(each.holds, m_One()); });
+    for (const Proviso &proviso : open)
+      if (matchPattern(proviso.holds, m_Zero()))
+        return proviso.otherwise + "; `@time_tile` allows that";
 
-    DenseMap<Value, Value> next;
-    for (Value array : step.results())
-      next[array] =
-          b.declareArray(nameOf(array).str() + "_next",
-                         cast<ir::ArrayType>(array.getType()).getElement(), ir::extentsOf(array));
-    host::KernelOp kernel = buildTimeTile(b, step, tile, limits, first, end, next);
-    for (Value array : step.results())
-      ir::SwapOp::create(b, array, next[array]);
-    explain(kernel, tile);
-
-    // A second buffer that the program declared may now be of no use.
     SmallVector<Operation *> spare;
-    for (const auto &[array, field] : step.fields)
-      if (!field.lasts && isDefinedOutside(array, loop))
-        spare.push_back(array.getDefiningOp());
-    for (Operation *op : llvm::reverse(replaced))
-      op->erase();
-    for (Operation *declaration : spare)
-      if (llvm::all_of(declaration->getUsers(), llvm::IsaPred<ir::ZeroOp>)) {
-        for (Operation *zero : llvm::make_early_inc_range(declaration->getUsers()))
-          zero->erase();
-        declaration->erase();
-      }
+    for (const Field &field : step.fields)
+      if (!field.lasts && isDefinedOutside(field.array, step.loop) &&
+          !llvm::is_contained(spare, field.array.getDefiningOp()))
+        spare.push_back(field.array.getDefiningOp());
+    if (!open.empty())
+      keepBoth(b, step.loop, open);
+    rewrite(step, *tile);
+    if (open.empty())
+      loop.erase();
+    llvm::for_each(spare, dropIfUnused);
+    return "";
   }
 
-  void explain(host::KernelOp kernel, const TimeTile &tile) {
+  void keepBoth(Builder &b, scf::ForOp tiled, ArrayRef<Proviso> provisos) {
+    Value all = b.boolean(true);
+    for (const Proviso &proviso : provisos) {
+      all = b.both(all, proviso.holds);
+      noteDeclined(loop, "temporal blocking: this kernel runs instead where " + proviso.otherwise);
+    }
+    auto choice = scf::IfOp::create(b, named("blocks_time", all), /*withElseRegion=*/true);
+    tiled->moveBefore(choice.thenYield());
+    loop->moveBefore(choice.elseYield());
+  }
+
+  /// A second buffer that the program declared may now be of no use.
+  static void dropIfUnused(Operation *declaration) {
+    if (!llvm::all_of(declaration->getUsers(), llvm::IsaPred<ir::ZeroOp>))
+      return;
+    for (Operation *zero : llvm::make_early_inc_range(declaration->getUsers()))
+      zero->erase();
+    declaration->erase();
+  }
+
+  void rewrite(const Step &step, const TimeTile &tile) {
+    scf::ForOp steps = step.loop;
+    moveHostWorkAhead(steps);
+    Builder b(steps);
+    b.loop(
+        "first_step", steps.getLowerBound(), steps.getUpperBound(), tile.depth, [&](Index first) {
+          Value end = named("end_step", first + (b(steps.getUpperBound()) - first).min(tile.depth));
+          DenseMap<Value, Value> next;
+          for (Value array : step.results())
+            next[array] = b.declareArray(nameOf(array).str() + "_next",
+                                         cast<ir::ArrayType>(array.getType()).getElement(),
+                                         ir::extentsOf(array));
+          explain(buildTimeTile(b, step, tile, limits, first, end, next), step, tile);
+          for (Value array : step.results())
+            ir::SwapOp::create(b, array, next[array]);
+        });
+    steps.erase();
+  }
+
+  void explain(host::KernelOp kernel, const Step &step, const TimeTile &tile) {
     for (Operation *statement : llvm::make_first_range(step.statements)) {
       inheritAnnotations(kernel, statement);
       if (hasDirectives(statement))
@@ -258,9 +241,8 @@ private:
   }
 
   scf::ForOp loop;
-  Step step;
   const GpuLimits &limits;
-  double opsPerByte;
+  double gigabytesPerSecond;
   IntegerAttr asked;
 };
 
@@ -270,17 +252,16 @@ struct OverlapTimeTiles : impl::OverlapTimeTilesBase<OverlapTimeTiles> {
   void runOnOperation() override {
     GpuLimits limits{maxThreads,           *maxWorkgroups,  *maxShape,
                      ldsBytesPerWorkgroup, ldsBytesPerUnit, computeUnits};
-    double opsPerByte = gigaOpsPerUnit * computeUnits / gigabytesPerSecond;
     llvm::SetVector<Operation *> loops;
     getOperation().walk([&](ir::ForallOp forall) {
-      for (Operation *op = forall->getParentOp(); op; op = op->getParentOp())
-        if (isa<scf::ForOp, scf::WhileOp>(op) &&
-            (op == forall->getParentOp() || op->hasAttr(timeTileDirective)))
+      Operation *nearest = forall->getParentOfType<LoopLikeOpInterface>();
+      for (Operation *op = nearest; op; op = op->getParentOp())
+        if (op == nearest || op->hasAttr(timeTileDirective))
           loops.insert(op);
     });
     for (Operation *loop : loops) {
       auto counted = dyn_cast<scf::ForOp>(loop);
-      if (failed(counted ? LoopTiler(counted, limits, opsPerByte).run()
+      if (failed(counted ? LoopTiler(counted, limits, gigabytesPerSecond).run()
                          : decline(loop, "the host decides after each step whether to go on")))
         return signalPassFailure();
     }

@@ -3,7 +3,6 @@
 // barrier, so it is kept for arrays that have many.
 #include "compiler/gpu/Plan.h"
 
-#include "compiler/gpu/Runs.h"
 #include "compiler/ir/Annotations.h"
 
 #include "llvm/Support/FormatVariadic.h"
@@ -17,26 +16,27 @@ using llvm::formatv;
 
 constexpr int64_t preferredThreads = 256, preferredRow = 64, preferredStreamingRow = 128;
 /// A taller tile has less halo for each output.
-constexpr int64_t preferredOutputs = 4;
+constexpr int64_t preferredOutputs = 4, preferredRuns = 2;
 /// Below this, the first-level cache serves a point's loads as well as LDS would.
 constexpr int64_t minLoadsToStage = 8;
 constexpr int64_t minPlanesToStream = 8, maxWindow = 17;
+/// Narrow cells may take runs this short, to save registers or to keep a tile in LDS narrow.
+constexpr int64_t shortRun = 4;
 
 class Planner {
 public:
-  Planner(ir::ForallOp forall, const GpuLimits &limits)
-      : forall(forall), limits(limits), dimensions(std::min<int>(forall.getBegins().size(), 3)),
-        footprints(footprintsOf(forall)), askedWorkgroup(asked(workgroupDirective)),
-        askedPerThread(asked(perThreadDirective)),
+  Planner(ir::ForallOp forall, const GpuLimits &limits, std::optional<SmallVector<Row>> rows)
+      : forall(forall), limits(limits), rows(std::move(rows)),
+        dimensions(std::min<int>(forall.getBegins().size(), 3)), footprints(footprintsOf(forall)),
+        askedWorkgroup(asked(workgroupDirective)), askedPerThread(asked(perThreadDirective)),
         askedStages(forall->getAttrOfType<ArrayAttr>(stageDirective)) {}
 
   FailureOr<Plan> run() {
     if (failed(chooseStaged()))
       return failure();
     chooseStream();
-    if (failed(chooseWorkgroup()) || failed(fitMemories()))
+    if (!chooseRuns() && (failed(chooseWorkgroup()) || failed(fitMemories())))
       return failure();
-    chooseRuns();
     explain();
     return plan;
   }
@@ -175,33 +175,57 @@ private:
     int64_t threads = std::min<int64_t>(plan.stream == 1 ? preferredStreamingRow : preferredThreads,
                                         std::bit_floor(uint64_t(limits.maxThreads)));
     auto covering = [&](int dimension, int64_t most) -> int64_t {
-      return std::bit_ceil(uint64_t(std::min(trips(dimension).value_or(most), most)));
+      int64_t run = dimension == 0 ? plan.run : 1;
+      int64_t outputs = llvm::divideCeilSigned(trips(dimension).value_or(most * run), run);
+      return std::bit_ceil(uint64_t(std::min(outputs, most)));
     };
-    int64_t rows = dimensions > 1 && plan.stream != 1 ? covering(1, threads) : 1;
-    workgroup[0] = covering(0, std::max(std::min(preferredRow, threads), threads / rows));
-    workgroup[1] = std::min(rows, threads / workgroup[0]);
+    int64_t height = dimensions > 1 && plan.stream != 1 ? covering(1, threads) : 1;
+    int64_t row = plan.run > 1 ? laneGroup : preferredRow;
+    workgroup[0] = covering(0, std::max(std::min(row, threads), threads / height));
+    workgroup[1] = std::min(height, threads / workgroup[0]);
     workgroup[0] = std::max(workgroup[0], laneGroup / workgroup[1]);
     return success();
   }
 
+  /// Takes the most outputs a thread for which all fits. Returns whether it does.
+  bool chooseOutputs() {
+    int tall = std::min(dimensions - 1, 1);
+    plan.perThread = askedPerThread.value_or(Shape{1, 1, 1});
+    if (plan.streams())
+      plan.perThread[plan.stream] = 1;
+    int64_t &outputs = plan.perThread[tall];
+    if (!askedPerThread && !staged.empty())
+      while (outputs < (plan.run > 1 ? preferredRuns : preferredOutputs) &&
+             trips(tall).value_or(INT64_MAX) > plan.tile(tall))
+        outputs *= 2;
+    for (; !assignMemories() || ldsBytes() > limits.preferredLdsBytes(); outputs /= 2)
+      if (askedPerThread || outputs == 1)
+        return false;
+    return true;
+  }
+
+  /// With runs, a read that no window or stage serves would touch every fourth cell.
+  bool chooseRuns() {
+    if (!rows || askedWorkgroup || askedPerThread)
+      return false;
+    int64_t longest = longestRun(forall, footprints, *rows);
+    for (plan.run = staged.empty() ? longest : std::min(longest, shortRun);
+         plan.run > 1 && plan.run >= std::min(longest, shortRun); plan.run /= 2)
+      if (trips(0).value_or(INT64_MAX) >= plan.run * laneGroup && succeeded(chooseWorkgroup()) &&
+          chooseOutputs()) {
+        plan.lead = llvm::mod(getConstantIntValue(forall.getBegins().back()).value_or(0), plan.run);
+        plan.rows = *rows;
+        return true;
+      }
+    plan.run = 1;
+    return false;
+  }
+
   /// Tries fewer outputs a thread, and then fewer arrays in LDS.
   LogicalResult fitMemories() {
-    int tall = std::min(dimensions - 1, 1);
-    int64_t reserved = 0;
-    forall.walk([&](ir::AccumulateOp) { reserved += 8 * plan.threads() / plan.shufflingLanes(); });
     while (true) {
-      plan.perThread = askedPerThread.value_or(Shape{1, 1, 1});
-      if (plan.streams())
-        plan.perThread[plan.stream] = 1;
-      int64_t &outputs = plan.perThread[tall];
-      if (!askedPerThread && !staged.empty())
-        while (outputs < preferredOutputs && trips(tall).value_or(INT64_MAX) > plan.tile(tall))
-          outputs *= 2;
-      while (!(assignMemories() && ldsBytes() + reserved <= limits.preferredLdsBytes()) &&
-             !askedPerThread && outputs > 1)
-        outputs /= 2;
-
-      int64_t bytes = ldsBytes() + reserved;
+      chooseOutputs();
+      int64_t bytes = ldsBytes();
       if (askedStages || staged.empty()) {
         if (bytes <= limits.ldsBytesPerWorkgroup)
           return success();
@@ -225,7 +249,11 @@ private:
     return ldsBytesOf(stage.shape, stage.footprint.valueType());
   }
 
-  int64_t ldsBytes() const { return llvm::sum_of(llvm::map_range(plan.stages, bytesOf)); }
+  int64_t ldsBytes() {
+    int64_t bytes = llvm::sum_of(llvm::map_range(plan.stages, bytesOf));
+    forall.walk([&](ir::AccumulateOp) { bytes += 8 * plan.threads() / plan.shufflingLanes(); });
+    return bytes;
+  }
 
   /// Returns whether every window that saves loads got its registers.
   bool assignMemories() {
@@ -238,7 +266,11 @@ private:
     SmallVector<Footprint, 0> singles;
     for (const Footprint &footprint : footprints) {
       std::optional<unsigned> axis = footprint.axisAlong(plan.stream);
-      if (staged.contains(&footprint) || (plan.streams() && !axis) || !footprint.axisAlong(0))
+      if (staged.contains(&footprint) || !footprint.axisAlong(0))
+        continue;
+      if (plan.run > 1)
+        hasAllWindows &= addWindowsOfRuns(footprint, axis);
+      if (plan.run > 1 || (plan.streams() && !axis))
         continue;
       for (const Footprint &column : footprint.columns(axis))
         if (column.countCells() == 1)
@@ -256,12 +288,33 @@ private:
     return hasAllWindows;
   }
 
-  bool addWindow(const Footprint &column, Reach reach) {
-    int64_t needed = plan.outputs() * reach.size() * registersOf(column.valueType());
+  bool addWindowsOfRuns(const Footprint &footprint, std::optional<unsigned> axis) {
+    unsigned x = *footprint.axisAlong(0);
+    return llvm::none_of(footprint.uses, [](auto &use) { return use.isInLoop(); }) &&
+           llvm::all_of(footprint.columns(axis, x), [&](const Footprint &sheet) {
+             return (!axis || fitsWindow(sheet, *axis)) && sheet.reach(x).size() <= maxWindow &&
+                    addWindow(sheet, axis ? sheet.reach(*axis) : Reach());
+           });
+  }
+
+  bool addWindow(const Footprint &footprint, Reach reach) {
+    unsigned x = *footprint.axisAlong(0);
+    std::optional<unsigned> axis = footprint.axisAlong(plan.stream);
+    Plan::Window window{footprint, reach, footprint.reach(x)};
+    // A cell takes a register from its load until its last use, which is early beside a star.
+    int64_t cells = 0;
+    for (int64_t cell = window.across.low; cell < window.across.high + plan.run; ++cell) {
+      int64_t oldest = reach.high;
+      for (const Footprint::Use &use : footprint.uses)
+        if (axis && cell >= use.offsets[x].low && cell < use.offsets[x].low + plan.run)
+          oldest = std::min(oldest, use.offsets[*axis].low);
+      cells += reach.high - oldest + 1;
+    }
+    int64_t needed = plan.outputs() * cells * registersOf(footprint.valueType());
     if (registers + needed > registersForCells)
       return false;
     registers += needed;
-    plan.windows.push_back({column, reach});
+    plan.windows.push_back(window);
     return true;
   }
 
@@ -269,6 +322,12 @@ private:
     Plan::Stage stage{footprint, {}, {}, std::nullopt};
     for (unsigned axis = 0; axis < footprint.axes.size(); ++axis)
       stage.reach.push_back(footprint.reach(axis));
+    if (plan.run > 1 && footprint.axisAlong(0)) {
+      stage.run = plan.run;
+      Reach &reach = stage.reach.back();
+      reach = {reach.low - llvm::mod(reach.low, plan.run),
+               reach.high + llvm::mod(-reach.high, plan.run)};
+    }
     if (std::optional<unsigned> axis = footprint.axisAlong(plan.stream))
       moveLongestColumnToWindow(stage, *axis);
     for (auto [axis, reach] : llvm::zip(footprint.axes, stage.reach)) {
@@ -299,7 +358,8 @@ private:
     for (const Footprint &column : columns)
       if (&column != &longest)
         llvm::append_range(rest.uses, column.uses);
-    if (rest.reach(axis) == all.reach(axis) || all.reach(axis).size() > maxWindow)
+    if (rest.reach(axis) == all.reach(axis) || all.reach(axis).size() > maxWindow ||
+        longest.uses[0].offsets.back().low % stage.run != 0)
       return;
     if (!addWindow(longest, all.reach(axis))) {
       hasAllWindows = false;
@@ -310,13 +370,6 @@ private:
     stage.footprint = rest;
   }
 
-  void chooseRuns() {
-    int64_t length = plan.isPlain() && !hasDirectives(forall) ? runLength(forall) : 1;
-    plan.hasRuns = length > 1 && trips(0).value_or(INT64_MAX) >= length * plan.workgroup[0];
-    if (plan.hasRuns)
-      plan.perThread[0] = length;
-  }
-
   void explain() {
     auto shape = [&](const Shape &sizes) {
       return describe(ArrayRef(sizes).take_front(dimensions));
@@ -324,8 +377,8 @@ private:
     noteApplied(forall, "workgroups of " + shape(plan.workgroup) + " threads");
     if (plan.outputs() > 1)
       noteApplied(forall, shape(plan.perThread) + " outputs a thread");
-    if (plan.hasRuns)
-      noteApplied(forall, "16-byte accesses, in rows that are aligned for them");
+    if (plan.run > 1)
+      noteApplied(forall, formatv("runs of {0} cells, each one access where aligned", plan.run));
     if (plan.streams())
       noteApplied(forall, formatv("streams along {0}, up to {1} cells a thread", "xyz"[plan.stream],
                                   plan.planes.high));
@@ -342,6 +395,7 @@ private:
 
   ir::ForallOp forall;
   const GpuLimits &limits;
+  std::optional<SmallVector<Row>> rows;
   int dimensions;
   SmallVector<Footprint, 0> footprints;
   std::optional<Shape> askedWorkgroup, askedPerThread;
@@ -356,7 +410,10 @@ private:
 } // namespace
 
 FailureOr<Plan> choosePlan(ir::ForallOp forall, const GpuLimits &limits) {
-  return Planner(forall, limits).run();
+  std::optional<SmallVector<Row>> rows = writtenRows(forall);
+  if (rows)
+    spellOutAdditions(forall, *rows);
+  return Planner(forall, limits, rows).run();
 }
 
 } // namespace hpk::compiler

@@ -19,12 +19,12 @@ struct TimeTile {
   }
   /// The part that is still right after `depth` steps.
   int64_t core(unsigned axis) const { return size(axis) - halos[axis].below - halos[axis].above; }
-  SmallVector<int64_t> ldsShape(const Step &step, Value field) const;
+  SmallVector<int64_t> ldsShape(const Step &step, const Field &field) const;
 };
 
 /// Builds a kernel for the steps `first`..`end`, which leaves each of the step's results in the
 /// array that `next` has for it.
-host::KernelOp buildTimeTile(Builder &b, const Step &step, const TimeTile &tile,
+host::KernelOp buildTimeTile(Builder &b, const Step &step, const TimeTile &shape,
                              const GpuLimits &limits, Value first, Value end,
                              const DenseMap<Value, Value> &next);
 

@@ -325,11 +325,6 @@ Expression ExpressionPrinter::printOp(Operation *op) {
         return Expression{llvm::formatv("hpk::aligned<{0}>(&{1})", test.getLength(),
                                         printCell(test, test.getCells(), test.getFirst()))};
       })
-      .Case<wave::LoadRunOp, wave::StoreRunOp>([&](auto move) {
-        return Expression{llvm::formatv("hpk::{0}(&{1}, {2})", op->getName().stripDialect(),
-                                        printCell(op, move.getCells(), move.getFirst()),
-                                        print(move.getRun()).text)};
-      })
       .Case<host::FaultedOp>(helper("hpk::faulted"))
       .Case([&](host::BeginOp begin) {
         return Expression{llvm::formatv("hpk_call_begin({0}, {1}, HPK_KERNELS_LINKED, nullptr)",

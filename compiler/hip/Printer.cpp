@@ -31,9 +31,8 @@ public:
     auto parameters = llvm::map_to_vector(function.getArguments(), [&](Value argument) {
       std::string type = declaredType(argument.getType());
       if (isa<MemRefType>(argument.getType())) {
-        bool isRead = llvm::all_of(
-            argument.getUsers(),
-            llvm::IsaPred<memref::LoadOp, vector::LoadOp, wave::AlignedOp, wave::LoadRunOp>);
+        bool isRead = llvm::all_of(argument.getUsers(),
+                                   llvm::IsaPred<memref::LoadOp, vector::LoadOp, wave::AlignedOp>);
         type = (isRead ? "const " : "") + type + "__restrict__ ";
       }
       return type + declare(argument);

@@ -26,7 +26,7 @@ static int64_t firstOf(ArrayAttr numbers) { return cast<IntegerAttr>(numbers[0])
 
 Expression vectorLiteral(DenseElementsAttr elements) {
   auto values = elements.getValues<Attribute>();
-  if (elements.isSplat() && cast<FloatAttr>(values[0]).getValue().isPosZero())
+  if (matchPattern(elements, m_Zero()) || matchPattern(elements, m_PosZeroFloat()))
     return {valueType(elements.getType()) + "{}"};
   if (elements.isSplat())
     return {"hpk::splat<" + std::to_string(elements.size()) + ">(" + literal(values[0]).text + ")"};

@@ -3,6 +3,7 @@
 
 #include "runtime/target/MatrixInstruction.h"
 
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;

@@ -8,6 +8,7 @@ def Wave_Dialect : Dialect {
   let name = "wave";
   let cppNamespace = "::hpk::wave";
   let summary = "Operations across lanes";
+  let dependentDialects = ["::mlir::vector::VectorDialect"];
   let description = [{
     A shuffle is not pure: every lane of a group must reach it, so no pass may sink it under a
     condition or drop it. That is why `gpu.shuffle` does not serve.
@@ -87,18 +88,4 @@ def Wave_AlignedOp : Op<Wave_Dialect, "aligned", [Pure]> {
   let arguments = (ins Wave_Cells:$cells, Index:$first, I64Attr:$length);
   let results = (outs I1:$result);
   let assemblyFormat = "$cells `[` $first `]` `for` $length attr-dict `:` type($cells)";
-}
-
-class Wave_RunOp<string mnemonic> : Op<Wave_Dialect, mnemonic, [AllElementTypesMatch<["cells", "run"]>]> {
-  let description = "One access for the whole of `run`. The first cell must be aligned for it.";
-  let arguments = (ins Wave_Cells:$cells, Index:$first, Wave_Cells:$run);
-  let assemblyFormat = "$cells `[` $first `]` `,` $run attr-dict `:` type($cells) `,` type($run)";
-}
-
-def Wave_LoadRunOp : Wave_RunOp<"load_run"> {
-  let summary = "Copies neighbouring cells to a lane's registers";
-}
-
-def Wave_StoreRunOp : Wave_RunOp<"store_run"> {
-  let summary = "Copies a lane's registers to neighbouring cells";
 }

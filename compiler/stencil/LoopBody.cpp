@@ -1,6 +1,5 @@
 #include "compiler/stencil/LoopBody.h"
 
-#include "compiler/analysis/Access.h"
 #include "compiler/analysis/Linear.h"
 
 #include "mlir/IR/Iterators.h"
@@ -68,6 +67,55 @@ void moveHostWorkAhead(scf::ForOp loop) {
   });
   for (Operation *check : checks)
     check->erase();
+}
+
+bool dependsOn(Value value, Value source, Operation *scope, DenseSet<Operation *> &seen) {
+  if (value == source)
+    return true;
+  Operation *op = value.getDefiningOp();
+  if (!op)
+    op = value.getParentBlock()->getParentOp();
+  if (!scope->isProperAncestor(op) || !seen.insert(op).second)
+    return false;
+  // An index depends on its loop's bounds, and a result on all that its op holds.
+  bool depends = false;
+  auto visit = [&](Operation *inner) {
+    for (Value operand : inner->getOperands())
+      depends = depends || dependsOn(operand, source, scope, seen);
+  };
+  isa<BlockArgument>(value) ? visit(op) : op->walk(visit);
+  return depends;
+}
+
+bool keepsRecord(Access write, scf::ForOp loop) {
+  Operation *statement = ir::launchAround(write.op);
+  auto users = llvm::filter_to_vector(write.array().getUsers(),
+                                      [&](Operation *user) { return loop->isAncestor(user); });
+  if (!llvm::all_of(users, [&](Operation *user) {
+        return isa<ir::WriteOp>(user) && statement->isAncestor(user);
+      }))
+    return false;
+  llvm::SmallDenseSet<Value> indices;
+  for (unsigned axis = 0; axis < write.rank(); ++axis) {
+    if (!llvm::all_of(users, [&](Operation *user) {
+          return isSameIndex(Access(user).index(axis), write.index(axis));
+        }))
+      continue;
+    Linear form = linearize(write.index(axis));
+    if (form.terms.erase(loop.getInductionVar()) &&
+        llvm::all_of(form.terms, [&](auto term) { return isDefinedOutside(term.first, loop); }))
+      return true;
+    if (std::optional<Shift> shift = asShift(write.index(axis), statement))
+      indices.insert(shift->index);
+  }
+  // As in `trace[t div 4, r]`: one point writes a cell at every step, and stays where it is.
+  DenseSet<Operation *> seen;
+  return indices.size() == statement->getRegion(0).getNumArguments() &&
+         llvm::none_of(Access::under(statement), [&](Access read) {
+           return read.asRead() && llvm::any_of(read.asRead().getIndices(), [&](Value index) {
+                    return dependsOn(index, loop.getInductionVar(), loop, seen);
+                  });
+         });
 }
 
 std::optional<Shift> asShift(Value index, Operation *forall) {

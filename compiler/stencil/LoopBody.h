@@ -1,7 +1,7 @@
 // What it takes to move a loop of the host into a kernel.
 #pragma once
 
-#include "compiler/ir/Builder.h"
+#include "compiler/analysis/Access.h"
 
 namespace hpk::compiler {
 
@@ -18,6 +18,12 @@ llvm::SetVector<Value> changedArrays(Operation *root);
 
 /// The `forall`s and `serial`s under `root`, in order.
 SmallVector<Operation *> statementsUnder(Operation *root);
+
+/// Whether `value` comes from `source` within `scope`, other than through the ops in `seen`.
+bool dependsOn(Value value, Value source, Operation *scope, DenseSet<Operation *> &seen);
+
+/// Whether `write` only keeps a log, such as `trace[t, r]`, in which no two steps can clash.
+bool keepsRecord(Access write, scf::ForOp loop);
 
 /// The index of `forall` that `index` follows at a constant distance, if there is one.
 struct Shift {

@@ -32,49 +32,6 @@ TimeLoop::TimeLoop(scf::ForOp loop, unsigned maxAxes) : obstacle(whyBoundToHost(
   (void)llvm::all_of(stages, [&](const Stage &stage) { return canGuard(stage); });
 }
 
-static bool dependsOn(Value value, Value source, Operation *scope, DenseSet<Operation *> &seen) {
-  if (value == source)
-    return true;
-  Operation *op = value.getDefiningOp();
-  if (!op)
-    op = value.getParentBlock()->getParentOp();
-  if (!scope->isProperAncestor(op) || !seen.insert(op).second)
-    return false;
-  // An index depends on its loop's bounds, and a result on all that its op holds.
-  bool depends = false;
-  auto visit = [&](Operation *inner) {
-    for (Value operand : inner->getOperands())
-      depends = depends || dependsOn(operand, source, scope, seen);
-  };
-  isa<BlockArgument>(value) ? visit(op) : op->walk(visit);
-  return depends;
-}
-
-/// Whether `write` only keeps a log, such as `trace[t, r]`, in which no two steps can clash.
-static bool keepsRecord(Access write, scf::ForOp loop) {
-  if (!llvm::all_of(write.array().getUsers(),
-                    [&](Operation *user) { return user == write.op || !loop->isAncestor(user); }))
-    return false;
-  Operation *statement = ir::launchAround(write.op);
-  llvm::SmallDenseSet<Value> indices;
-  for (unsigned axis = 0; axis < write.rank(); ++axis) {
-    Linear form = linearize(write.index(axis));
-    if (form.terms.erase(loop.getInductionVar()) &&
-        llvm::all_of(form.terms, [&](auto term) { return isDefinedOutside(term.first, loop); }))
-      return true;
-    if (std::optional<Shift> shift = asShift(write.index(axis), statement))
-      indices.insert(shift->index);
-  }
-  // As in `trace[t div 4, r]`: one point writes a cell at every step, and stays where it is.
-  DenseSet<Operation *> seen;
-  return indices.size() == statement->getRegion(0).getNumArguments() &&
-         llvm::none_of(Access::under(statement), [&](Access read) {
-           return read.asRead() && llvm::any_of(read.asRead().getIndices(), [&](Value index) {
-                    return dependsOn(index, loop.getInductionVar(), loop, seen);
-                  });
-         });
-}
-
 bool TimeLoop::findStages() {
   llvm::SetVector<Value> evolving = changedArrays(loop);
   for (Value array : evolving)

@@ -14,7 +14,7 @@ from random_programs import DTYPES, block
 WRAP = 128
 PRELUDE = f"fn wrap(v) = v - {WRAP} * floor(f32(v) / {WRAP});"
 RULES = ["zero", "zero", "constant(3)", "clamp", "periodic", "mirror", "none", "none"]
-LENGTHS = [1, 2, 3, 5, 8, 13, 16, 17, 24, 31, 33, 40, 64, 65, 70, 100, 129, 200, 256, 301]
+LENGTHS = [1, 2, 3, 5, 8, 13, 16, 17, 24, 31, 33, 40, 64, 65, 70, 100, 129, 132, 200, 256, 301]
 POINTS = 5
 
 
@@ -64,7 +64,7 @@ class StencilGenerator:
         self.elements = [pick(elements)] * 3 + [pick(elements)] * self.chance(0.3)
         self.rule = pick(RULES) if self.chance(0.55) else None
         self.is_staggered = self.chance(0.3)
-        self.components = pick([2, 3]) if self.chance(0.15) else 0
+        self.components = pick([2, 3]) if self.chance(0.2) else 0
         self.has_loop = self.chance(0.85)
         self.time = "t" if self.has_loop and self.chance(0.75) else None
 
@@ -83,12 +83,15 @@ class StencilGenerator:
         """The source, its inputs, and the names of its outputs."""
         stages = self.states + self.random.choices(self.states, k=self.pick([0, 0, 0, 1]))
         groups = [self.stage(state) for state in stages]
-        extras = [(self.source, 0.3), (self.receiver, 0.3), (self.snapshot, 0.12)]
+        extras = [(self.source, 0.3), (self.receiver, 0.3), (self.snapshot, 0.2)]
         extras += [(self.reduction, 0.15), (self.sweep, 0.1), (self.edge, 0.15)]
+        extras += [(self.ragged, 0.1)]
         for extra, probability in extras:
             if self.chance(probability):
                 place = self.pick([len(groups), self.random.randint(0, len(groups))])
                 groups.insert(place, extra(self.pick(self.states)))
+        if self.time and self.chance(0.25):
+            groups.insert(self.random.randint(0, len(groups)), self.conditional())
         lines = [line for group in groups for line in group]
         lines = self.time_loop(lines) if self.has_loop else lines
         if self.chance(0.2):
@@ -332,12 +335,13 @@ class StencilGenerator:
     def source(self, state):
         pulse = f"{self.time or 'gain'} % 3 + 1"
         if self.time and self.chance(0.6):
+            name = self.fresh("wavelet")
             self.add_input(
-                f"wavelet: {state.element}[steps]",
-                "wavelet",
+                f"{name}: {state.element}[steps]",
+                name,
                 self.numbers.integers(0, 9, self.steps).astype(DTYPES[state.element]),
             )
-            pulse = "wavelet[t]"
+            pulse = f"{name}[t]"
         pulse = pulse if "f" in state.element else f"i32({pulse})"
         component = self.component(state)
         if self.chance(0.35):
@@ -360,7 +364,7 @@ class StencilGenerator:
             value = f"sum(a in 0..2, b in 0..2: (1 + a + 2 * b) * {value})"
         else:
             value = state.at(cell, self.component(state))
-        if self.time:
+        if self.time and self.chance(0.8):
             return [f"{self.add_output('trace', 'f64[steps, P]')}[t, p] = {value};"]
         return [f"{self.add_output('trace', 'f64[P]')}[p] += {value};"]
 
@@ -414,6 +418,27 @@ class StencilGenerator:
             for plane in self.pick(planes)
         )
         return [f"{face} = {self.pick([origin, origin, '0'])};"]
+
+    def ragged(self, state):
+        """One colour of a chequerboard or a triangle, along rows whose ranges differ."""
+        nest = replace(self.whole(state), shrinks=False)
+        value = self.stencil(nest, state, [self.pick(self.states)], timed=False)
+        *outer, row = self.ranges(nest)
+        first = f"({' + '.join(['1', *self.indices[:-1]])})"
+        end = row.split("..")[1]
+        row = self.pick([f"x in {first} % 2..{end} by 2", f"x in {first}..{end}"])
+        line = f"{state.at(self.indices, self.component(state))} = {value};"
+        return [f"forall {', '.join([*outer, row])} {block([line])}"]
+
+    def conditional(self):
+        """A stage that only some steps run, perhaps with something else for the others."""
+        test = self.pick(["t % 2 == 0", "t % 3 != 1", "t < 4", "gain > 1"])
+        known, self.readable = self.readable, list(self.states)
+        text = f"if {test} {block(self.stage(self.pick(self.states)))}"
+        self.readable = known
+        if self.chance(0.4):
+            text += f" else {block(self.pick([self.source, self.edge])(self.pick(self.states)))}"
+        return [text]
 
     def time_loop(self, body):
         depth = self.pick([1, 2, 2, 3, 3, 4, 4, 5, 8, 16])

@@ -345,29 +345,6 @@ HPK_ANYWHERE bool aligned(const T *first) {
   return detail::Wrapping(first) % (Length * sizeof(T)) == 0;
 }
 
-namespace detail {
-// Not a vector type, which nvcc lacks.
-template <class T, int Length>
-struct alignas(Length * sizeof(T)) Run {
-  T cells[Length];
-};
-} // namespace detail
-
-/// These move an aligned run in one access.
-template <class T, int Length>
-HPK_ANYWHERE void load_run(const T *first, T (&run)[Length]) {
-  const detail::Run<T, Length> whole = *(const detail::Run<T, Length> *)first;
-  for (int i = 0; i < Length; ++i)
-    run[i] = whole.cells[i];
-}
-template <class T, int Length>
-HPK_ANYWHERE void store_run(T *first, const T (&run)[Length]) {
-  detail::Run<T, Length> whole;
-  for (int i = 0; i < Length; ++i)
-    whole.cells[i] = run[i];
-  *(detail::Run<T, Length> *)first = whole;
-}
-
 //===--- Boundary rules: where index i lands on an axis of n >= 1 cells -------------------------===
 
 namespace detail {
