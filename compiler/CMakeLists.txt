@@ -50,6 +50,7 @@ add_library(hpk_compiler STATIC
   conv/Algorithm.cpp
   conv/Bounds.cpp
   conv/ChooseAlgorithms.cpp
+  conv/CommonCase.cpp
   conv/Contraction.cpp
   conv/Cost.cpp
   conv/Epilogue.cpp

@@ -47,6 +47,11 @@ std::optional<int64_t> Coefficient::constant() const {
                                                             : std::nullopt;
 }
 
+Value Coefficient::value() const {
+  bool isOne = products.size() == 1 && products[0].factor == 1 && products[0].values.size() == 1;
+  return isOne ? products[0].values[0] : Value();
+}
+
 bool Coefficient::isSmall() const {
   return products.size() <= maxProducts && llvm::all_of(products, [](const Product &product) {
            return product.factor > -maxFactor && product.factor < maxFactor;

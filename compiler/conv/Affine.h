@@ -17,6 +17,8 @@ public:
   Coefficient operator+(const Coefficient &other) const;
   Coefficient operator*(const Coefficient &other) const;
   std::optional<int64_t> constant() const;
+  /// The value that it is, if it is just one.
+  Value value() const;
   /// Whether sums and products of two such are still small, and cannot overflow.
   bool isSmall() const;
   /// Computes it at the builder, which is outside `scope`. The arithmetic wraps.

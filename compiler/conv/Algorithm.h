@@ -49,6 +49,9 @@ struct Estimate {
   bool onlyOnRequest = false;
 };
 
+/// The CPU's Winograd kernel starts a new sum after this many channels, which keeps errors small.
+constexpr int cpuWinogradChunk = 64;
+
 /// One core of a CPU.
 struct Core {
   int vectorBits, vectorRegisters;

@@ -11,6 +11,7 @@
 // known sizes one copy is left, and otherwise the host picks for each call without any search.
 // Runs just before the back ends' passes, which build what it has chosen.
 #include "compiler/conv/Algorithm.h"
+#include "compiler/conv/CommonCase.h"
 #include "compiler/conv/WinogradTransform.h"
 #include "compiler/ir/Annotations.h"
 #include "runtime/target/Target.h"
@@ -108,7 +109,7 @@ private:
       return Estimate::declined(
           contraction.windows.empty()
               ? "the statement is a matrix product, with no window that slides"
-              : "no axis has stride 1, dilation 1 and 2 to 7 taps, all known when compiling");
+              : "no axis has stride 1, dilation 1 and 2 to 7 taps");
     return device.gpu ? estimateOnGpu(b, contraction, algorithm, *device.gpu)
                       : estimateOnCpu(b, contraction, algorithm, device.core);
   }
@@ -129,7 +130,8 @@ private:
     auto squared = [](double value) { return value * value; };
     double allowed = squared(0.9 * errorBoundOf(coarsest)) - squared(roundingOf(coarsest));
     double left = allowed / squared(growth) - 2 * squared(roundingOf(stored));
-    return 2 * left / squared(roundingOf(contraction.sumType())) - 16;
+    double terms = 2 * left / squared(roundingOf(contraction.sumType())) - 16;
+    return device.gpu ? terms : std::max(terms, (terms - cpuWinogradChunk) * cpuWinogradChunk);
   }
 
   /// Makes a tile that is not accurate enough, or has too few channels to pay, infinitely slow.
@@ -243,6 +245,12 @@ struct ChooseAlgorithms : impl::ChooseAlgorithmsBase<ChooseAlgorithms> {
   using Base::Base;
 
   void runOnOperation() override {
+    for (ir::ForallOp forall : Contraction::under(getOperation())) {
+      std::optional<Algorithm> asked =
+          Algorithm::of(forall) ? Algorithm::of(forall) : Algorithm::named(conv);
+      if (!asked || asked->kind == Algorithm::Winograd)
+        splitOffCommonCase(forall);
+    }
     SmallVector<ir::ForallOp> statements = Contraction::under(getOperation());
     Device device{.core = {vectorBits, vectorRegisters, l1Bytes, l2Bytes}};
     if (!statements.empty() && !target.empty())

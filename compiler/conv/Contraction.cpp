@@ -232,7 +232,7 @@ std::string Contraction::label(StringRef suffix) const {
 SmallVector<Contraction::Window, 2> Contraction::winogradWindows() const {
   SmallVector<Window, 2> fit = llvm::filter_to_vector<2>(windows, [&](const Window &window) {
     std::optional<int64_t> taps = knownExtent(window.tap);
-    return window.stride == 1 && window.dilation == 1 && taps >= 2 && taps <= 7;
+    return window.stride == 1 && window.dilation == 1 && taps >= 2 && taps <= maxWinogradTaps;
   });
   fit.erase(fit.begin(), fit.end() - std::min<size_t>(fit.size(), 2));
   return fit;

@@ -111,6 +111,7 @@ public:
     /// positive.
     std::optional<int64_t> stride, dilation;
   };
+  static constexpr int64_t maxWinogradTaps = 7;
   /// The last one or two windows of stride and dilation 1 with a known number of taps from 2 to 7.
   /// Winograd's algorithm transforms these, and treats the indices of any others as plain rows and
   /// summed indices. Cell `p` of the tile that starts at output `o` is at {output: o, tap: p}, with

@@ -192,6 +192,8 @@ private:
     for (Value index : indices) {
       const Substitution &own = substitutions[index];
       Value group = own.groupSize ? named(nameOf(index) + "_group", *next++) : Value();
+      if (group && llvm::is_contained(outputs, index))
+        groups.push_back(group);
       Value counter = counters[index] = named(nameOf(index), *next++);
       mapping.map(index, Value(group ? b(group) * own.groupSize + counter
                                      : b(counter) * own.step + own.first));
@@ -202,20 +204,11 @@ private:
     }
   }
 
-  /// The statement's label is its kernel's name, and then that of the first array that it writes.
-  StringAttr kernelName() {
-    StringRef name = forall.getLabel();
-    for (Access access : Access::under(forall))
-      if (access.asWrite() && name.consume_back(("_" + access.label()).str()))
-        break;
-    return b.getStringAttr(name);
-  }
-
   void buildContraction() {
     SmallVector<Value> extents = extentsFor(outputs), zeros(extents.size(), b(0));
     auto fresh = ir::ForallOp::create(b, forall.getLabel(), zeros, extents);
     inheritAnnotations(fresh, forall);
-    fresh->setAttr(contractionMark, kernelName());
+    fresh->setAttr(contractionMark, b.getStringAttr(kernelNameOf(forall)));
     b.fill(fresh.getRegion(), extents.size(), [&](ValueRange point) {
       IRMapping mapping;
       substitute(outputs, point, mapping);
@@ -231,15 +224,40 @@ private:
       return;
     if (!guards.phases.empty())
       noteApplied(fresh, "a transposed convolution, split into phases that have no zeros");
-    checkOnHost(Contraction(fresh));
+    Contraction contraction(fresh);
+    if (!matchPattern(condition, m_One()) && guards.phases.empty())
+      requireGroupsInside(contraction);
+    checkOnHost(contraction);
     result.forall = fresh;
+  }
+
+  /// `boundary zero` also covers the axis of channels, where no proof gets past `group * size`.
+  void requireGroupsInside(const Contraction &contraction) {
+    auto branch = cast<scf::IfOp>(contraction.forall->getParentOp());
+    OpBuilder::InsertionGuard guard(b);
+    b.setInsertionPoint(branch);
+    for (Operand factor : {contraction.image, contraction.filter})
+      for (auto [axis, subscript] : llvm::enumerate(factor.subscripts)) {
+        bool hasGroup = llvm::any_of(llvm::make_first_range(subscript.terms), [&](unsigned index) {
+          return llvm::is_contained(groups, contraction.indices[index]);
+        });
+        if (!hasGroup || factor.access.rule(axis) <= ir::Rule::Checked ||
+            subscript.offset.constant() != 0)
+          continue;
+        auto [least, greatest] =
+            buildExtremes(b, subscript, contraction.indices, contraction.forall);
+        require(b.both(least >= 0, greatest < factor.access.extent(axis)),
+                "a group has too few channels");
+        factor.access.setRule(axis, ir::Rule::Inside);
+      }
+    branch.getConditionMutable().assign(condition);
   }
 
   Value buildSum(const IRMapping &outside) {
     SmallVector<Value> extents = extentsFor(term.summed), zeros(extents.size(), b(0));
     Type type = ir::ReduceOp(term.sum).getType();
     auto sum = ir::ReduceOp::create(b, type, ir::Combiner::Sum, zeros, extents);
-    sum->setAttr(contractionMark, kernelName());
+    sum->setAttr(contractionMark, b.getStringAttr(kernelNameOf(forall)));
     b.fill(sum.getRegion(), extents.size(), [&](ValueRange point) {
       IRMapping mapping = outside;
       substitute(term.summed, point, mapping);
@@ -298,11 +316,21 @@ private:
   /// By old index.
   DenseMap<Value, Substitution> substitutions;
   DenseMap<Value, Value> groupSizes, counters;
+  /// The new indices of the result that count groups.
+  SmallVector<Value> groups;
   /// For each axis with phases: the quotient where the new indices are 0.
   SmallVector<Value> firstQuotients;
 };
 
 } // namespace
+
+StringRef kernelNameOf(ir::ForallOp statement) {
+  StringRef name = statement.getLabel();
+  for (Access access : Access::under(statement))
+    if (access.asWrite() && name.consume_back(("_" + access.label()).str()))
+      break;
+  return name;
+}
 
 Normalized normalize(Builder &b, const Term &term) {
   std::optional<Guards> guards = Guards::of(term);

@@ -17,4 +17,7 @@ struct Normalized {
 /// copy of the statement serves the other case. After a failure, what was built is not valid.
 Normalized normalize(Builder &b, const Term &term);
 
+/// A statement's label is this name, and then that of the first array that it writes.
+StringRef kernelNameOf(ir::ForallOp statement);
+
 } // namespace hpk::compiler

@@ -48,6 +48,11 @@ bool hasReuse(const Contraction &contraction) {
          !isSingle(contraction.untapped(contraction.windows));
 }
 
+ir::WriteOp firstWriteOf(ir::ForallOp forall) {
+  std::vector<Access> accesses = Access::under(forall);
+  return llvm::find_if(accesses, [](Access access) { return access.asWrite(); })->asWrite();
+}
+
 class Recognizer {
 public:
   Recognizer(ir::ForallOp forall, std::optional<Algorithm> preferred) : forall(forall) {
@@ -76,6 +81,10 @@ public:
 private:
   /// Leaves one sum in the statement that is a contraction, if it can.
   bool findSum() {
+    bool movedSome = false;
+    for (ir::ReduceOp pooled : pooledSumsIn(forall, forall))
+      movedSome |= moveAhead(pooled);
+    isDirected &= !movedSome;
     SmallVector<ir::ReduceOp> sums = contractionsIn(forall);
     {
       Trial trial(forall);
@@ -125,39 +134,62 @@ private:
     return true;
   }
 
-  /// Computes one of several sums by a statement of its own.
-  void moveAhead(ir::ReduceOp other) {
-    Builder b(forall);
-    SmallVector<Value> extents;
-    for (auto [begin, end] : llvm::zip(forall.getBegins(), forall.getEnds()))
-      extents.push_back((b(end) - begin).max(0));
-    auto cellAt = [&](ValueRange point) {
-      SmallVector<Value> cell;
-      for (auto [index, begin] : llvm::zip(point, forall.getBegins()))
-        cell.push_back(b(index) - begin);
-      return cell;
-    };
-    Value array = b.declareArray("sum", other.getType(), extents);
-    IRMapping mapping;
-    auto ahead = cast<ir::ForallOp>(b.clone(*forall, mapping));
-    ahead.walk([](ir::WriteOp write) { write.erase(); });
-    b.setInsertionPointToEnd(ahead.getBody());
-    Value total = mapping.lookup(other.getResult());
-    b.write(array, cellAt(ahead.getBody()->getArguments()), total);
-    for (Operation &op : llvm::make_early_inc_range(llvm::reverse(*ahead.getBody())))
-      if (isOpTriviallyDead(&op))
-        op.erase();
-    if (normalizeOnTrial(total.getDefiningOp<ir::ReduceOp>(), /*keeps=*/true))
-      ahead.erase();
+  /// The sums that `statement` takes a maximum or minimum of, as in pooling.
+  static SmallVector<ir::ReduceOp> pooledSumsIn(Operation *statement, ir::ForallOp forall) {
+    SmallVector<ir::ReduceOp> sums;
+    for (auto reduce : statement->getRegion(0).getOps<ir::ReduceOp>()) {
+      if (reduce.getCombiner() == ir::Combiner::Sum && statement != forall)
+        sums.push_back(reduce);
+      if (reduce.getCombiner() != ir::Combiner::Sum &&
+          llvm::all_of(reduce->getOperands(),
+                       [&](Value bound) { return isInvariant(bound, forall); }))
+        llvm::append_range(sums, pooledSumsIn(reduce, forall));
+    }
+    return sums;
+  }
+
+  /// Computes a sum by a statement of its own, if that is a contraction.
+  bool moveAhead(ir::ReduceOp other) {
+    SmallVector<Value> indices, begins, extents;
+    for (Operation *op = other; op != forall; op = op->getParentOp())
+      indices.insert(indices.begin(), op->getBlock()->args_begin(), op->getBlock()->args_end());
+    Trial trial(forall);
+    Builder &b = trial.b;
+    for (Value index : indices) {
+      begins.push_back(hoist(b, rangeOf(index)->begin, forall));
+      extents.push_back((b(hoist(b, rangeOf(index)->end, forall)) - begins.back()).max(0));
+    }
+    Value array = b.declareArray("sum", other.getType(), extents), total;
+    SmallVector<Value> zeros(extents.size(), b(0));
+    std::string label = kernelNameOf(forall).str() + "_sum";
+    ir::ForallOp ahead = b.forall(label, zeros, extents, [&](ValueRange point) {
+      IRMapping mapping;
+      for (auto [index, counter, begin] : llvm::zip(indices, point, begins))
+        mapping.map(index, Value(b(named(nameOf(index), counter)) + begin));
+      total = copySlice(b, other, forall, mapping);
+      b.write(array, point, total);
+    });
+    inheritAnnotations(ahead, forall);
+    if (!normalizeOnTrial(total.getDefiningOp<ir::ReduceOp>(), /*keeps=*/true))
+      return false;
+    ahead.erase();
+    trial.keep();
 
     b.setInsertionPoint(other);
-    other.replaceAllUsesWith(b.read(array, cellAt(forall.getBody()->getArguments())));
+    SmallVector<Value> cell;
+    for (auto [index, begin] : llvm::zip(indices, begins))
+      cell.push_back(b(index) - begin);
+    other.replaceAllUsesWith(b.read(array, cell));
     other.erase();
+    return true;
   }
 
   bool rebuild() {
     setInsteadOfAddingToZeros(forall);
+    StringRef kernel = kernelNameOf(forall);
     absorbed = absorbFollowers(forall);
+    if (absorbed > 0)
+      forall.setLabel((kernel + "_" + firstWriteOf(forall).getLabel()).str());
     if (!normalizeOnTrial(sum, /*keeps=*/true))
       return false;
     forall.erase();

@@ -194,6 +194,7 @@ char *Arrays::allocateBlock(size_t bytes, const std::string &purpose) {
   } catch (const Error &error) {
     if (error.status != HPK_OUT_OF_MEMORY)
       throw;
+    queue.device.kept.clear();
     return attempt(false);
   }
 }

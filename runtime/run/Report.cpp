@@ -18,9 +18,10 @@ double Report::takeStatistics(bool keepCounts) {
   if (keepCounts) {
     bytesToDevice += statistics.at("bytes_to_device").get<int64_t>();
     bytesFromDevice += statistics.at("bytes_from_device").get<int64_t>();
-    if (!statistics.at("kernels").empty())
-      kernels = statistics.at("kernels").dump();
   }
+  // Those of the last run, which like the best one does not prepare a `@constant` argument again.
+  if (!statistics.at("kernels").empty())
+    kernels = statistics.at("kernels").dump();
   double compiling = statistics.at("compile_seconds");
   compileSeconds += compiling;
   return compiling;
