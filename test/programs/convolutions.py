@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -78,14 +79,21 @@ class Layer:
             ranges.append(f"{tap} in 0..{count}")
         channel = f"k div (K div {self.groups}) * CG + c" if self.groups > 1 else "c"
         image = f"x[{self.ordered('n', channel, cells)}]"
-        value = f"b[k] + sum({', '.join(ranges)}, c in 0..CG: {image} * w[{self.ordered('k', 'c', taps)}])"
-        shape, cell = self.ordered("N", "K", extents), self.ordered("n", "k", outputs)
+        term = f"{image} * w[{self.ordered('k', 'c', taps)}]"
+        value = f"b[k] + sum({', '.join(ranges)}, c in 0..CG: {term})"
+        cell = self.ordered("n", "k", outputs)
+        x, w, y = (
+            f"{self.element}[{self.ordered(*axes)}]"
+            for axes in (
+                ("N", f"{self.groups} * CG", sizes),
+                ("K", "CG", self.taps),
+                ("N", "K", extents),
+            )
+        )
         return f"""
             fn leaky(v) = max(v, v / 4);
-            kernel layer(x: {self.element}[{self.ordered("N", f"{self.groups} * CG", sizes)}] boundary {self.rule},
-                         {"@constant" * self.constant} w: {self.element}[{self.ordered("K", "CG", self.taps)}],
-                         b: {self.element}[K], {f"skip: {self.element}[{shape}]," * self.fused}
-                         out y: {self.element}[{shape}]) {{
+            kernel layer(x: {x} boundary {self.rule}, {"@constant" * self.constant} w: {w},
+                         b: {self.element}[K], {f"skip: {y}," * self.fused} out y: {y}) {{
               y[{cell}] = {f"leaky({value} + skip[{cell}])" if self.fused else value};
             }}"""
 
@@ -105,7 +113,7 @@ class Layer:
                 )
             ]
             cells = padded[(..., *window)]
-            grouped = cells.reshape(len(x), self.groups, w.shape[1], -1)
+            grouped = cells.reshape(len(x), self.groups, w.shape[1], math.prod(cells.shape[2:]))
             weights = w[(..., *tap)].reshape(self.groups, len(w) // self.groups, w.shape[1])
             total = total + (weights @ grouped).reshape(len(x), len(w), *cells.shape[2:])
         return total

@@ -7,7 +7,13 @@ import pytest
 from convolutions import Layer, assert_within_bound, stored_as
 
 WINOGRAD, GEMM = ["--conv", "winograd"], ["--conv", "gemm"]
-PAPER = [("gfx90a", "f16"), ("gfx90a", "f32"), ("gfx942", "f16"), ("gfx942", "f32"), ("gfx1100", "f16")]
+PAPER = [
+    ("gfx90a", "f16"),
+    ("gfx90a", "f32"),
+    ("gfx942", "f16"),
+    ("gfx942", "f32"),
+    ("gfx1100", "f16"),
+]
 PRODUCT = """
     kernel product(a: T[M, K], b: T[K, N], out c: T[M, N]) {
       @gemm
@@ -28,7 +34,11 @@ def counted(run, check):
 
 @pytest.mark.parametrize(
     ("target", "element", "channels_last", "options"),
-    [("gfx942", "f16", True, WINOGRAD), ("sm_80", "bf16", True, GEMM), ("gfx928", "f32", False, GEMM)],
+    [
+        ("gfx942", "f16", True, WINOGRAD),
+        ("sm_80", "bf16", True, GEMM),
+        ("gfx928", "f32", False, GEMM),
+    ],
 )
 def test_one_library_serves_every_shape(on, rng, target, element, channels_last, options):
     """Images from one pixel, strips of tiles that break anywhere, and odd channels."""
@@ -42,7 +52,9 @@ def test_winograd_halves_the_products_in_one_launch_without_conflicts(on, rng, t
     """On VGG-16's smallest images, where the last tiles of a workgroup waste most."""
     run, (batch, channels, size) = on(f"sim:{target}"), (8, 64, 14)
     shape = batch, channels, channels, (size, size)
-    transform, fused = counted(run, lambda more: vgg(element).check(run, rng, *shape, WINOGRAD + more))
+    transform, fused = counted(
+        run, lambda more: vgg(element).check(run, rng, *shape, WINOGRAD + more)
+    )
     assert (transform["matrix_flops"], fused["launches"]) == (0, 1)
     assert 0 < fused["matrix_flops"] <= batch * size**2 * channels**2 * 9
     assert fused["lds_cycles"] > 0 == fused["lds_conflict_cycles"]
@@ -89,7 +101,9 @@ def test_a_wrong_layout_in_the_table_gives_wrong_answers(on, rng, tmp_path):
     accumulator = {"row": "e0 e1 l4 l5", "column": "l0 l1 l2 l3"}
     instructions = [{"name": "mmac_16x16x16_f16", "c": accumulator}]
     wrong = tmp_path / "wrong.json"
-    wrong.write_text(json.dumps({"version": 1, "base": "gfx928", "matrix_instructions": instructions}))
+    wrong.write_text(
+        json.dumps({"version": 1, "base": "gfx928", "matrix_instructions": instructions})
+    )
     a, b = (rng.integers(-4, 5, (32, 32)).astype(np.float16) for _ in "ab")
     for target, agrees in [("gfx928", True), (wrong, False)]:
         c = on(f"sim:{target}")(PRODUCT, {"a": a, "b": b}, ["c"])["c"]

@@ -1,0 +1,1 @@
+hpk_add_unit_test(winograd-tests SOURCES WinogradTest.cpp LIBRARIES hpk_compiler hpk_mlir_headers)
