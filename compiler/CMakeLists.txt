@@ -67,10 +67,13 @@ add_library(hpk_compiler STATIC
   cpu/ExpandArithmetic.cpp
   cpu/Interior.cpp
   cpu/MapToTiles.cpp
+  cpu/RowGroup.cpp
   cpu/RowLoops.cpp
+  cpu/StreamStores.cpp
   cpu/TileTime.cpp
   cpu/TimeTiles.cpp
   cpu/Vectorize.cpp
+  cpu/Wavefront.cpp
   dense/CheckBounds.cpp
   dense/DropDeadZeros.cpp
   dense/ExpandAccesses.cpp
@@ -78,6 +81,7 @@ add_library(hpk_compiler STATIC
   dense/GroupSerialWork.cpp
   dense/LowerInnerLoops.cpp
   dense/Mapping.cpp
+  dense/Padding.cpp
   dense/ParallelizeReductions.cpp
   dense/ResolveHazards.cpp
   explain/CountWork.cpp

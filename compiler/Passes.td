@@ -29,7 +29,9 @@ def ResolveHazards : HpkPass<"hpk-resolve-hazards",
   "Add the buffers and atomics that make a forall's iterations independent">;
 def DropDeadZeros : HpkPass<"hpk-drop-dead-zeros", "Do not zero an array that is then overwritten">;
 def ExpandAccesses : HpkPass<"hpk-expand-accesses",
-  "Spell out boundary rules, checks and addresses">;
+  "Spell out boundary rules, checks and addresses"> {
+  let options = [Option<"pads", "pad", "bool", "false", "Pad the arrays that no caller sees">];
+}
 
 // stencil/
 
@@ -128,6 +130,9 @@ def ExpandArithmetic : HpkPass<"hpk-expand-arithmetic",
   "Rewrite hpk's own arithmetic in upstream ops", ["::mlir::math::MathDialect"]>;
 def Vectorize : HpkPass<"hpk-vectorize", "Run the iterations of a row in vector lanes",
                             ["::mlir::vector::VectorDialect"]>;
+def StreamStores : HpkPass<"hpk-stream-stores", "Write large outputs past the caches"> {
+  let options = [Option<"cacheBytes", "cache-bytes", "int64_t", "524288", "The cache of one core">];
+}
 
 // host/
 

@@ -86,13 +86,14 @@ static void addKernels(OpPassManager &pm, const PipelineOptions &options) {
     pm.addPass(createTileTime({options.cacheBytes}));
     pm.addPass(createMapToTiles({options.vectorBits, options.cacheBytes}));
   }
-  pm.addPass(createExpandAccesses());
+  pm.addPass(createExpandAccesses({.pads = !options.gpu}));
   addCleanup(pm);
   if (options.gpu) {
     pm.addPass(createNarrowOffsets());
   } else {
     pm.addPass(createExpandArithmetic());
     pm.addPass(createVectorize());
+    pm.addPass(createStreamStores({options.cacheBytes}));
     addCleanup(pm);
   }
 }

@@ -11,18 +11,15 @@ Interior::Interior(Builder &b, ir::ForallOp forall) : forall(forall) {
   }
   for (Access access : Access::under(forall))
     for (unsigned axis = 0; axis < access.rank(); ++axis)
-      if (access.rule(axis) != ir::Rule::Inside &&
-          keepInside(b, access.index(axis), access.extent(axis)))
-        settledAxes.emplace_back(access.op, axis);
+      if (access.rule(axis) != ir::Rule::Inside)
+        if (std::optional<unsigned> own = keepInside(b, access.index(axis), access.extent(axis)))
+          settled.push_back({.op = access.op, .axis = *own, .axisOfAccess = axis});
   forall.walk([&](Operation *op) {
     if (auto guard = dyn_cast<arith::CmpIOp>(op))
       settleGuard(b, guard);
-    if (!isa<ir::InsideOp, ir::FoldOp>(op) || !keepInside(b, op->getOperand(0), op->getOperand(1)))
-      return;
-    if (auto fold = dyn_cast<ir::FoldOp>(op))
-      settledFolds.push_back(fold);
-    else
-      settledTests.emplace_back(op->getResult(0), true);
+    if (isa<ir::InsideOp, ir::FoldOp>(op))
+      if (std::optional<unsigned> own = keepInside(b, op->getOperand(0), op->getOperand(1)))
+        settled.push_back({op, *own});
   });
 }
 
@@ -37,11 +34,11 @@ static std::pair<BlockArgument, int64_t> takeIndex(Linear &form, ir::ForallOp fo
   return {used[0], factor};
 }
 
-bool Interior::keepInside(Builder &b, Value index, Value extent) {
+std::optional<unsigned> Interior::keepInside(Builder &b, Value index, Value extent) {
   Linear rest = linearize(index);
   auto [own, factor] = takeIndex(rest, forall);
   if (!own || !hasInvariantBounds(rest, forall) || !isInvariant(extent, forall))
-    return false;
+    return std::nullopt;
 
   // So low <= factor * i <= high. An offset too far out for that arithmetic is first drawn in, to
   // where the box is empty all the same.
@@ -54,7 +51,7 @@ bool Interior::keepInside(Builder &b, Value index, Value extent) {
   unsigned axis = own.getArgNumber();
   begins[axis] = begins[axis].max((low + (factor - 1)).floorDiv(factor));
   ends[axis] = ends[axis].min(high.floorDiv(factor) + 1);
-  return true;
+  return axis;
 }
 
 /// A test such as `i > 0` or `j == N - 1` has one answer everywhere but near an edge.
@@ -95,18 +92,25 @@ void Interior::settleGuard(Builder &b, arith::CmpIOp guard) {
     begins[axis] = begins[axis].max(nearest);
   else
     ends[axis] = ends[axis].min(nearest + 1);
-  settledTests.emplace_back(guard, answer);
+  settled.push_back({.op = guard, .axis = axis, .answerOfTest = answer});
 }
 
-void Interior::simplify(const IRMapping &copies) const {
-  for (auto [access, axis] : settledAxes)
-    Access(copies.lookup(access)).setRule(axis, ir::Rule::Inside);
-  for (auto [test, answer] : settledTests) {
-    Value copy = copies.lookup(test);
-    copy.replaceAllUsesWith(Builder(copy.getDefiningOp()).boolean(answer));
+bool Interior::settlesOtherThan(unsigned axis) const {
+  return llvm::any_of(settled, [&](const Settled &each) { return each.axis != axis; });
+}
+
+void Interior::simplify(const IRMapping &copies, std::optional<unsigned> onlyAxis) const {
+  for (const Settled &each : settled) {
+    if (onlyAxis && each.axis != *onlyAxis)
+      continue;
+    Operation *copy = copies.lookup(each.op);
+    if (isa<ir::ReadOp, ir::WriteOp>(copy))
+      Access(copy).setRule(each.axisOfAccess, ir::Rule::Inside);
+    else if (auto fold = dyn_cast<ir::FoldOp>(copy))
+      fold.replaceAllUsesWith(fold.getIndex());
+    else
+      copy->getResult(0).replaceAllUsesWith(Builder(copy).boolean(each.answerOfTest));
   }
-  for (ir::FoldOp fold : settledFolds)
-    copies.lookup(fold.getResult()).replaceAllUsesWith(copies.lookupOrDefault(fold.getIndex()));
 }
 
 } // namespace hpk::compiler

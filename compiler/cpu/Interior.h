@@ -11,21 +11,28 @@ public:
   /// Builds the bounds of the box at `b`, which is outside `forall`.
   Interior(Builder &b, ir::ForallOp forall);
 
-  /// Drops what the box makes needless from a copy of the forall's body.
-  void simplify(const IRMapping &copies) const;
+  /// Drops what the box makes needless from a copy of the forall's body. With `onlyAxis`, the copy
+  /// may lie outside the box along the other axes.
+  void simplify(const IRMapping &copies, std::optional<unsigned> onlyAxis = {}) const;
+  bool settlesOtherThan(unsigned axis) const;
 
   /// Within the forall's own box, unless empty.
   SmallVector<Index> begins, ends;
 
 private:
-  bool keepInside(Builder &b, Value index, Value extent);
+  /// Returns the axis of the forall whose range it narrows, if it can.
+  std::optional<unsigned> keepInside(Builder &b, Value index, Value extent);
   void settleGuard(Builder &b, arith::CmpIOp guard);
 
   ir::ForallOp forall;
-  /// An access, and one of its axes.
-  SmallVector<std::pair<Operation *, unsigned>> settledAxes;
-  SmallVector<std::pair<Value, bool>> settledTests;
-  SmallVector<ir::FoldOp> settledFolds;
+  /// An access, a test or a fold that the range of the forall's `axis` makes needless.
+  struct Settled {
+    Operation *op;
+    unsigned axis;
+    unsigned axisOfAccess = 0;
+    bool answerOfTest = true;
+  };
+  SmallVector<Settled> settled;
 };
 
 } // namespace hpk::compiler

@@ -93,7 +93,7 @@ private:
     }
     // What is left of the tile's points, and of the cache, for the axes further out.
     Index room = (points / preferredTiles).max(minOpsPerTile / costOf(*forall.getBody()));
-    size_t slowAxis = rank > 3 ? rank - 3 : 0;
+    size_t slowAxis = slowAxisOf(forall);
     Index cacheRoom = b(cacheBytes / 2 / liveBytesAlong(forall, slowAxis));
 
     for (size_t axis = rank; axis-- > 0;) {
@@ -102,8 +102,8 @@ private:
       Index size = counts[axis].ceilDiv(launch.single ? b(1) : counts[axis].ceilDiv(most));
       room = room / size;
       cacheRoom = cacheRoom / size;
-      if (axis == rank - 1)
-        size = size.ceilDiv(rows.lanes) * rows.lanes;
+      int64_t granule = axis == rank - 1 ? rows.lanes : axis == slowAxis ? rows.group : 1;
+      size = size.ceilDiv(granule) * granule;
       axes.insert(axes.begin(), {b(forall.getBegins()[axis]), b(forall.getEnds()[axis]), size,
                                  launch.single ? b(1) : counts[axis].ceilDiv(size)});
     }

@@ -9,15 +9,19 @@ class TimeTiles {
 public:
   /// The rows of a 3-D grid stay whole.
   static constexpr unsigned maxAxes = 2;
+  /// Whether the loop is the program's, or only wraps statements that hand temporaries on.
+  enum class Purpose : uint8_t { Steps, Chain };
 
-  TimeTiles(const TimeLoop &time, int64_t cacheBytes);
+  TimeTiles(const TimeLoop &time, Purpose purpose, int64_t cacheBytes);
 
-  /// Built ahead of the loop. `points` counts the sources and receivers.
-  SmallVector<Index> blockSizes(Builder &b, Index points) const;
+  /// Built ahead of the loop. `points` counts the sources and receivers, and `width` the cells
+  /// along the last blocked axis.
+  SmallVector<Index> blockSizes(Builder &b, Index points, Index width) const;
 
   /// Why blocking would not pay, if it would not.
   std::string obstacle;
-  std::string description;
+  /// For `hpkc explain`.
+  SmallVector<std::string> notes;
   /// The stage that does the most work.
   const Stage *main = nullptr;
   int64_t depth = 1;
@@ -27,7 +31,19 @@ public:
   /// For each axis: the fewest cells that are worth a thread.
   SmallVector<int64_t> narrowest;
 
+  /// The temporaries that can roll, in passes whose steps are a multiple of `cycle`: after those,
+  /// the swaps have given each its own memory back.
+  SmallVector<Value> rolling;
+  int64_t cycle = 1;
+  /// Along the first axis: how far a cell is from its point at most, the slices that a rolling
+  /// temporary keeps, and how far the front can advance within those.
+  int64_t reach = 0, window = 0, band = 0;
+
 private:
+  /// Sets `cellBytes`, and returns the bytes of all arrays if those are known.
+  std::optional<int64_t> measureArrays();
+  void planWindow();
+
   const TimeLoop &time;
   int64_t cacheBytes;
   /// Of all arrays together, for one cell of the grid.

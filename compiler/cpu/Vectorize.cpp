@@ -57,11 +57,18 @@ public:
   }
 
   void run() {
-    b.loop("", row.getLowerBound(), row.getUpperBound(), lanes, [&](Index first) {
+    bool isWhole = row->hasAttr(wholeVectorsAttribute);
+    scf::ForOp loop = b.loop("", row.getLowerBound(), row.getUpperBound(), lanes, [&](Index first) {
       copies.map(row.getInductionVar(), Value(first));
-      bool isWhole = row->hasAttr(wholeVectorsAttribute);
-      build(*row.getBody(), isWhole ? Value() : lanesBelow(b(row.getUpperBound()) - first));
+      if (!isWhole) {
+        Index left = b(row.getUpperBound()) - first;
+        withinRow = lanesBelow(left);
+        fillsVector = left >= lanes;
+      }
+      build(*row.getBody(), withinRow);
     });
+    if (isWhole)
+      loop->setAttr(wholeVectorsAttribute, b.getUnitAttr());
     row.erase();
   }
 
@@ -176,9 +183,8 @@ private:
     copies.map(result, static_cast<OpBuilder &>(b).create(state)->getResult(0));
   }
 
-  /// Lanes that are off load cell 0, which exists if any lane is on. With a mask, a chip that has
-  /// no
-  /// fast gather would branch for each lane.
+  /// Lanes that are off load cell 0, which exists if any lane is on. With a mask, a chip without
+  /// a fast gather would branch for each lane.
   Value gather(VectorType type, Value memory, Value cells, Value mask) {
     if (mask)
       cells = b.select(mask, cells, b.zero(cells.getType()));
@@ -201,13 +207,17 @@ private:
   void build(memref::StoreOp store, Value mask) {
     Value memory = copyOf(store.getMemRef()), cell = store.getIndices()[0];
     Value values = vectorFor(store.getValue());
+    auto whole = [&] { vector::StoreOp::create(b, values, memory, copyOf(cell)); };
+    auto masked = [&] { vector::MaskedStoreOp::create(b, memory, copyOf(cell), mask, values); };
     if (strideOf(cell) != 1)
       vector::ScatterOp::create(b, Type(), memory, Value(b(0)), vectorFor(cell), explicitly(mask),
                                 values);
-    else if (mask)
-      vector::MaskedStoreOp::create(b, memory, copyOf(cell), mask, values);
+    else if (!mask)
+      whole();
+    else if (mask == withinRow) // A masked store is many times slower on some chips.
+      b.when(fillsVector, whole, masked);
     else
-      vector::StoreOp::create(b, values, memory, copyOf(cell));
+      masked();
   }
 
   using Branch = function_ref<SmallVector<Value>()>;
@@ -321,6 +331,8 @@ private:
   DenseSet<Value> varying;
   DenseMap<Value, int64_t> strides;
   IRMapping copies;
+  /// Unless the row is whole vectors: the lanes that lie within it, and whether all do.
+  Value withinRow, fillsVector;
 };
 
 struct Vectorize : impl::VectorizeBase<Vectorize> {

@@ -6,7 +6,7 @@
 //
 // A `checked` index that is outside fails the run and touches nothing.
 // Runs after the mapping to a device, which still wants to see axes and rules.
-#include "compiler/analysis/Access.h"
+#include "compiler/dense/Padding.h"
 
 #include "compiler/Passes.h"
 
@@ -37,6 +37,8 @@ private:
     if (auto table = array.getDefiningOp<ir::TableOp>()) {
       memref::GlobalOp global = globalFor(table);
       memory = memref::GetGlobalOp::create(b, global.getType(), global.getName());
+    } else if (auto roll = array.getDefiningOp<ir::RollOp>()) {
+      memory = of(roll.getWhole(), user);
     } else if (auto pick = array.getDefiningOp<ir::PickOp>()) {
       b.setInsertionPoint(pick);
       memory = of(pick.getFirst(), user);
@@ -76,7 +78,8 @@ private:
 /// Builds one access. Each step returns the value that was read, or null for a write.
 class Expansion {
 public:
-  Expansion(Access access, Value memory) : access(access), memory(memory), b(access.op) {}
+  Expansion(Access access, Value memory, const Padding &padding)
+      : access(access), memory(memory), padding(padding), b(access.op) {}
 
   Value build() { return check(0); }
 
@@ -128,6 +131,15 @@ private:
     return failUnless(b(0) < access.extent(axis), axis, [&] { return fold(axis + 1); });
   }
 
+  Value sliceHolding(unsigned axis, Index index) {
+    auto roll = access.array().getDefiningOp<ir::RollOp>();
+    if (!roll || roll.getAxis() != axis)
+      return index;
+    Value turn = ir::ModOp::create(b, index - roll.getBegin(), b(int64_t(roll.getWindow())));
+    return b.select(b.both(index >= roll.getBegin(), index < roll.getEnd()),
+                    b(roll.getBegin()) + turn, index);
+  }
+
   Value touch() {
     Index cell = b(0);
     for (unsigned axis = 0; axis < access.rank(); ++axis) {
@@ -135,7 +147,7 @@ private:
       if (access.folds(axis))
         index = ir::FoldOp::create(b, static_cast<ir::Folding>(access.rule(axis)), index,
                                    access.extent(axis));
-      cell = cell * access.extent(axis) + index;
+      cell = cell * padding.storedExtent(access, axis) + sliceHolding(axis, b(index));
     }
     ir::ArrayType type = access.type();
     auto load = [&] { return b.convert(b.load(memory, Value(cell)), type.getValueType()); };
@@ -159,17 +171,22 @@ private:
 
   Access access;
   Value memory;
+  const Padding &padding;
   Builder b;
 };
 
 struct ExpandAccesses : impl::ExpandAccessesBase<ExpandAccesses> {
+  using Base::Base;
+
   void runOnOperation() override {
+    Padding padding = pads ? Padding(getOperation()) : Padding();
     Memories memories(getOperation());
     for (Access access : Access::under(getOperation())) {
-      if (Value value = Expansion(access, memories.of(access)).build())
+      if (Value value = Expansion(access, memories.of(access), padding).build())
         access.asRead().replaceAllUsesWith(named(nameOf(access.asRead()), value));
       access.op->erase();
     }
+    padding.enlargeArrays();
   }
 };
 

@@ -88,7 +88,8 @@ Type ArrayType::getCellType() const {
 ValueRange hpk::ir::extentsOf(Value array) {
   return TypeSwitch<Operation *, ValueRange>(array.getDefiningOp())
       .Case<DeclareOp, BindOp, KeepOp, TableOp>([](auto op) { return op.getExtents(); })
-      .Case([](PickOp op) { return extentsOf(op.getFirst()); });
+      .Case([](PickOp op) { return extentsOf(op.getFirst()); })
+      .Case([](RollOp op) { return extentsOf(op.getWhole()); });
 }
 
 Operation *hpk::ir::launchAround(Operation *op) {
@@ -116,6 +117,13 @@ LogicalResult BindOp::verify() {
   return verifyRank(*this, getType(), getExtents().size(), "extents");
 }
 
+LogicalResult RollOp::verify() {
+  if (getAxis() >= getType().getRank())
+    return emitOpError("names an axis that the array lacks");
+  return llvm::isPowerOf2_64(getWindow()) ? success()
+                                          : emitOpError("needs a window that is a power of two");
+}
+
 LogicalResult TableOp::verify() {
   if (getValues().getElementType() != getType().getElement())
     return emitOpError("has values of ")
@@ -125,7 +133,7 @@ LogicalResult TableOp::verify() {
 
 template <typename AccessOp>
 static LogicalResult verifyAccess(AccessOp op) {
-  if (!isa_and_nonnull<DeclareOp, BindOp, TableOp, PickOp>(op.getArray().getDefiningOp()))
+  if (!isa_and_nonnull<DeclareOp, BindOp, TableOp, PickOp, RollOp>(op.getArray().getDefiningOp()))
     return op.emitOpError("needs an array from hpk.declare, hpk.bind or hpk.table");
   ArrayType type = op.getArray().getType();
   return success(succeeded(verifyRank(op, type, op.getIndices().size(), "indices")) &&

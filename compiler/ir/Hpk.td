@@ -128,6 +128,21 @@ def Hpk_PickOp : Hpk_Op<"pick", [Pure, AllTypesMatch<["first", "array"]>]> {
   }];
 }
 
+def Hpk_RollOp : Hpk_Op<"roll", [Pure, AllTypesMatch<["whole", "array"]>]> {
+  let summary = "A view of an array in which some slices take turns in the memory of a few";
+  let description = [{
+    Along `axis`, slice `begin + k` below `end` is held where slice `begin + k % window` would be.
+    The window is a power of two.
+  }];
+  let arguments = (ins Hpk_Array:$whole, I32Attr:$axis, I64Attr:$window, Index:$begin, Index:$end);
+  let results = (outs Hpk_Array:$array);
+  let assemblyFormat = [{
+    $whole `axis` $axis `from` $begin `to` $end `window` $window attr-dict `:`
+    qualified(type($whole))
+  }];
+  let hasVerifier = 1;
+}
+
 def Hpk_ZeroOp : Hpk_Op<"zero"> {
   let summary = "Fills an array with zeros";
   let arguments = (ins Arg<Hpk_Array, "", [MemWrite]>:$array);

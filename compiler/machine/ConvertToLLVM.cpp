@@ -6,6 +6,8 @@
 //
 // Upstream's patterns do the rest. Runs after LowerLaunches, and after structured control flow has
 // become branches, from which a function can return.
+#include "compiler/cpu/RowLoops.h"
+
 #include "compiler/Passes.h"
 
 #include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
@@ -18,6 +20,7 @@
 #include "mlir/Conversion/MemRefToLLVM/MemRefToLLVM.h"
 #include "mlir/Conversion/UBToLLVM/UBToLLVM.h"
 #include "mlir/Conversion/VectorToLLVM/ConvertVectorToLLVM.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/LLVMIR/FunctionCallUtils.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Transforms/RegionUtils.h"
@@ -103,12 +106,23 @@ void finish(LLVM::LLVMFuncOp function) {
   });
 }
 
+/// LLVM takes the deepest loops for the hottest, and would give the registers to a row's sides.
+void favourWholeVectors(ModuleOp module) {
+  constexpr int32_t trips = 1 << 14;
+  module.walk([&](cf::BranchOp repeat) {
+    if (repeat->removeAttr(wholeVectorsAttribute))
+      cast<cf::CondBranchOp>(repeat.getDest()->getTerminator())
+          .setBranchWeights(ArrayRef{trips, 1});
+  });
+}
+
 struct ConvertToLLVM : impl::ConvertToLLVMBase<ConvertToLLVM> {
   void runOnOperation() override {
     ModuleOp module = getOperation();
     MLIRContext *context = &getContext();
     placeTexts(module);
     returnEarly(module);
+    favourWholeVectors(module);
 
     LowerToLLVMOptions options(context);
     options.useBarePtrCallConv = true;

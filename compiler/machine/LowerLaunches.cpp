@@ -5,6 +5,8 @@
 //
 // Kernels that EmbedKernels turned into source are launched by name instead.
 // This is the machine-code twin of what the printer does through <hpk/launch.h>.
+#include "compiler/cpu/RowLoops.h"
+
 #include "compiler/Passes.h"
 
 #include "mlir/Conversion/LLVMCommon/MemRefBuilder.h"
@@ -94,6 +96,9 @@ void lowerKernel(func::FuncOp kernel) {
 
   kernel.walk([&](Operation *op) {
     b.setInsertionPoint(op);
+    // Only an attribute of the LLVM dialect passes from a loop to the branch that repeats it.
+    if (op->hasAttr(wholeVectorsAttribute))
+      op->setAttr(wholeVectorsAttribute, b.getAttr<LLVM::AccessGroupAttr>());
     if (isa<gpu::BlockIdOp>(op))
       op->replaceAllUsesWith(ValueRange(tile));
     else if (isa<host::FaultedOp>(op)) // The host sees a fault on the CPU at once.

@@ -1,6 +1,7 @@
 #include "compiler/stencil/LoopBody.h"
 
 #include "compiler/analysis/Linear.h"
+#include "compiler/ir/Host.h"
 
 #include "mlir/IR/Iterators.h"
 #include "llvm/ADT/SetVector.h"
@@ -37,6 +38,8 @@ std::string whyBoundToHost(scf::ForOp loop) {
     auto read = dyn_cast<ir::ReadOp>(op);
     if (isa<ir::AccumulateOp>(op))
       reason = "each step needs the result of a reduction";
+    else if (isa<host::KernelOp>(op))
+      reason = "it holds a convolution, a matrix product or a loop that is blocked already";
     else if (!reason.empty() || !onHost)
       return;
     else if (isa<memref::StoreOp, memref::AllocaOp>(op))

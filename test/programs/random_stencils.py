@@ -108,6 +108,9 @@ class StencilGenerator:
         return f"{prefix}{self.names}"
 
     def choose_lengths(self):
+        if len(self.sizes) > 1 and self.chance(0.2):  # Tall enough for temporaries to roll.
+            slices = {2: [[128], [131], [325]], 3: [[3, 50], [9, 17], [49, 4]]}[len(self.sizes)]
+            return [self.random.randint(70, 160), *self.pick(slices)]
         fewest, most = self.pick([(1, 300), (200, 5000), (3000, 25000), (3000, 25000)])
         while True:
             lengths = self.random.choices(LENGTHS, k=len(self.sizes))
