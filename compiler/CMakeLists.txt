@@ -139,6 +139,7 @@ add_library(hpk_compiler STATIC
   matrix/Machine.cpp
   matrix/MatrixUnit.cpp
   matrix/Odometer.cpp
+  matrix/PackedFilter.cpp
   matrix/Patch.cpp
   matrix/TileForMatrixCores.cpp
   matrix/WinogradFilter.cpp

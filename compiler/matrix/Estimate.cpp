@@ -18,8 +18,17 @@ static Estimate estimateDirect(Builder &b, const Contraction &contraction, const
   // With few waves on a SIMD, each waits for its loads.
   Cost waiting = Cost(b, cyclesPerLoneTerm) / workgroups.ceilDiv(unitsOf(target)).max(1);
   Cost cycles = waiting.max(instructionsPerTerm * issueCycles(target)) * sizes.terms;
-  return {
-      secondsOfLaunch(target, workgroups, cycles, Cost(b, sizes.factorBytes) + sizes.resultBytes)};
+  return {secondsOfLaunch(b, target, workgroups, cycles, Cost(b, sizes.bytes()))};
+}
+
+/// For a filter that grows by `growth` on the way.
+static Cost secondsToPrepare(Builder &b, const Contraction &c, double growth,
+                             const Target &target) {
+  if (keepsFilter(c))
+    return {b, 0};
+  Cost values = Cost(b, c.count(b, c.batch)) * c.count(b, c.columns) * c.count(b, c.summed);
+  return secondsOfLaunch(b, target, b(0), Cost(b, 0),
+                         values * (1 + growth) * host::bytesOf(c.filter.element()));
 }
 
 static Estimate estimateWinograd(Builder &b, const Contraction &contraction, int tile,
@@ -30,14 +39,9 @@ static Estimate estimateWinograd(Builder &b, const Contraction &contraction, int
     return Estimate::declined(
         llvm::formatv("the tiles of {0} do not fit a workgroup and its LDS on {1}",
                       problem.describe(), target.name));
-  Cost seconds = plan->seconds(b, target);
-  if (!keepsFilter(contraction)) {
-    Index values =
-        contraction.count(b, contraction.batch) * contraction.count(b, contraction.columns) *
-        contraction.count(b, problem.summed) * (problem.down.cells * problem.across.cells);
-    seconds = seconds + secondsOfLaunch(target, b(0), Cost(b, 0),
-                                        Cost(b, values) * (2 * host::bytesOf(plan->unit.type)));
-  }
+  double growth =
+      double(problem.down.cells * problem.across.cells) / (problem.down.taps * problem.across.taps);
+  Cost seconds = plan->seconds(b, target) + secondsToPrepare(b, contraction, growth, target);
   // Larger tiles leave too few registers for the sums, and vector code has no time to transform.
   bool pays = tile == 2 && problem.windows.size() == 2 && !contraction.columns.empty() &&
               !plan->unit.isVectorCode();
@@ -50,7 +54,10 @@ Estimate estimateOnGpu(Builder &b, const Contraction &contraction, Algorithm alg
     return estimateDirect(b, contraction, target);
   if (algorithm.kind == Algorithm::Winograd)
     return estimateWinograd(b, contraction, algorithm.tile, target);
-  return {GemmPlan::choose(b, contraction, target).seconds(b, GemmSizes(b, contraction), target)};
+  GemmPlan plan = GemmPlan::choose(b, contraction, target);
+  Cost seconds = plan.seconds(b, GemmSizes(b, contraction), target);
+  bool packs = plan.packs && plan.gathersImage;
+  return {packs ? seconds + secondsToPrepare(b, contraction, 1, target) : seconds};
 }
 
 } // namespace hpk::compiler

@@ -2,10 +2,11 @@
 
 #include "compiler/analysis/Linear.h"
 #include "compiler/gpu/Workgroup.h"
+#include "compiler/matrix/PackedFilter.h"
 #include "compiler/matrix/Workgroups.h"
 
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
-#include "mlir/IR/Matchers.h"
+#include "mlir/IR/TypeUtilities.h"
 
 namespace hpk::compiler {
 
@@ -13,8 +14,7 @@ static bool anyAxis(const Operand &operand, function_ref<bool(unsigned)> holds) 
   return llvm::any_of(llvm::seq(operand.access.rank()), holds);
 }
 
-/// Such a factor is read by plain `hpk.read`s, with their branches.
-static bool hasFill(const Operand &operand) {
+bool hasFill(const Operand &operand) {
   return anyAxis(operand, [&](unsigned axis) {
     return operand.access.rule(axis) == ir::Rule::Constant &&
            !matchPattern(operand.access.asRead().getFills()[axis], m_AnyZeroFloat());
@@ -40,7 +40,7 @@ std::string describeLoads(const MatrixUnit &unit, bool isWide) {
 
 Factor::Factor(Builder &b, const Contraction &contraction, const Operand &operand,
                const Odometer &terms, const MatrixUnit &unit, ArrayRef<unsigned> overhanging)
-    : contraction(contraction), operand(operand), terms(terms), unit(unit),
+    : terms(terms), contraction(contraction), operand(operand), unit(unit),
       overhanging(overhanging), isFlat(findFlatness()) {
   StringRef name = operand.access.label();
   if (!hasFill(operand))
@@ -48,6 +48,19 @@ Factor::Factor(Builder &b, const Contraction &contraction, const Operand &operan
   for (unsigned index : terms.indices)
     strides.push_back(
         named(name + "_" + contraction.name(index) + "_stride", operand.stride(b, index)));
+}
+
+std::pair<Factor, Factor> Factor::packed(Builder &b, const Contraction &contraction,
+                                         const Odometer &terms, const MatrixUnit &unit) {
+  Factor image(b, contraction, contraction.image, terms, unit);
+  image.isFlat = false;
+  image.isPadded = true;
+  Factor filter(b, contraction, contraction.filter, terms, unit);
+  filter.isFlat = filter.isPacked = true;
+  Value array = packFilter(b, contraction, terms, unit.type);
+  filter.cells = cellsOf(b, nameOf(array), array);
+  filter.strides = {b(1)};
+  return {image, filter};
 }
 
 bool Factor::findFlatness() const {
@@ -79,6 +92,8 @@ bool Factor::mayBeWide(const Operand &operand, ArrayRef<unsigned> summed) {
 Value Factor::suitsWideLoads(Builder &b) const {
   if (!mayBeWide())
     return b.boolean(false);
+  if (shiftsCells())
+    return terms.count >= unit.cellLength;
   Index unbroken = isFlat ? terms.count : b(contraction.extent(terms.indices.back()));
   return (unbroken % unit.cellLength).equals(0);
 }
@@ -86,7 +101,7 @@ Value Factor::suitsWideLoads(Builder &b) const {
 Value Factor::hasCells(Builder &b) const {
   Value has = b.boolean(true);
   // An axis without a rule has a cell if there is a term at all.
-  for (unsigned axis = 0; cells && axis < operand.access.rank(); ++axis)
+  for (unsigned axis = 0; cells && !isPacked && axis < operand.access.rank(); ++axis)
     if (operand.access.rule(axis) == ir::Rule::Constant)
       has = b.both(has, b(0) < operand.access.extent(axis));
   return has;
@@ -105,7 +120,7 @@ Fetcher::Fetcher(Builder &b, const Factor &factor, bool isWide, Index first, Ind
     cursor.push_back(b.variable(name + "_" + factor.contraction.name(index).str(), digit));
   Builder host = hostOf(b);
   // Loading term by term has moved on by a cell already.
-  stride = terms.digitsOf(host, host(depth - (isWide ? 0 : factor.unit.cellLength)));
+  stride = terms.digitsOf(host, host(depth - (countsTerms() ? factor.unit.cellLength : 0)));
 }
 
 void Fetcher::addRow(SmallVector<Value> point, Value exists) {
@@ -113,8 +128,12 @@ void Fetcher::addRow(SmallVector<Value> point, Value exists) {
   for (unsigned index : factor.terms.indices)
     point[index] = b(0);
   Row row{point, exists, factor.cells};
-  Type element = factor.cells ? operand.element() : operand.access.type().getValueType();
-  if (factor.cells) {
+  Type element =
+      factor.cells ? getElementTypeOrSelf(factor.cells) : operand.access.type().getValueType();
+  if (factor.isPacked) {
+    Index start = packedRow(b, factor.contraction, point) * factor.terms.count;
+    row.start = named(name + "_row", b.select(exists, start, b(0)));
+  } else if (factor.cells) {
     Operand::Place place = operand.place(b, point, factor.overhanging);
     row.start = place.cell;
     if (factor.isFlat) {
@@ -135,7 +154,7 @@ void Fetcher::addRow(SmallVector<Value> point, Value exists) {
   auto shape = isWide ? SmallVector<int64_t>() : SmallVector<int64_t>{length};
   row.loaded = allocateRegisters(b, name + "_next", shape,
                                  isWide ? VectorType::get(length, element) : element);
-  if (!factor.isFlat || (isRagged() && factor.overhanging.empty()))
+  if (!factor.isFlat || (isRagged() && !factor.shiftsCells()))
     row.counts = allocateRegisters(b, name + "_counts", shape, b.getI1Type());
   rows.push_back(row);
 }
@@ -159,8 +178,8 @@ void Fetcher::load(Index first) {
     loadTerms(first + own, {});
   } else {
     unrolled(b, "term", factor.unit.cellLength, [&](Index element) {
-      loadTerms(first + own + element, Value(element));
-      if (!cursor.empty())
+      loadTerms(first + own, Value(element));
+      if (!cursor.empty() && countsTerms())
         advance(factor.terms.one(b));
     });
   }
@@ -168,46 +187,66 @@ void Fetcher::load(Index first) {
     advance(stride);
 }
 
-void Fetcher::loadTerms(Index term, ValueRange element) {
-  const Operand &operand = factor.operand;
-  const Odometer &terms = factor.terms;
-  Value isTerm = isRagged() ? named("is_term", term < terms.count) : b.boolean(true);
-  Odometer::Digits digits = current();
+Index Fetcher::offsetOf(Index first, Index element, Value isTerm, const Odometer::Digits &digits) {
+  if (factor.shiftsCells() && isRagged()) {
+    Index count = b(factor.terms.count), step = b(factor.strides.back());
+    Index lastCell = (count - factor.unit.cellLength).max(0);
+    return (first * step).min(lastCell * step) + (isWide ? element : element.min(count - 1) * step);
+  }
+  if (factor.isFlat)
+    return b(b.select(isTerm, (first + element) * factor.strides.back(), b(0)));
   Index offset = b(0);
   for (auto [digit, step] : llvm::zip(digits, factor.strides))
     offset = offset + b(digit) * step;
-  if (factor.isFlat)
-    offset = b(b.select(isTerm, term * factor.strides.back(), b(0)));
-  named(name + "_offset", offset);
+  return offset;
+}
+
+void Fetcher::loadTerms(Index first, ValueRange element) {
+  Index place = element.empty() ? b(0) : b(element[0]);
+  const Operand &operand = factor.operand;
+  const Odometer &terms = factor.terms;
+  Odometer::Digits digits = current();
+  // The terms of a padded cell differ only in the channel, and share all else.
+  Value isChannel = b.boolean(true);
+  Index within = b(0);
+  if (factor.isPadded) {
+    Index channels = b(factor.contraction.extent(terms.indices.back()));
+    if (!isTrue((channels % factor.unit.cellLength).equals(0)))
+      isChannel = named("is_channel", place < channels - digits.back());
+    within = b(b.select(isChannel, place * factor.strides.back(), b(0)));
+  }
+  Index term = factor.isPadded ? first : first + place;
+  Value isTerm = isRagged() ? named("is_term", term < terms.count) : b.boolean(true);
+  Index offset = b(named(name + "_offset", offsetOf(first, place, isTerm, digits)));
 
   for (Row &row : rows) {
     Value counts = b.both(row.exists, isTerm), value;
     SmallVector<Value> point = row.point;
     terms.place(digits, point);
-    if (!factor.cells) {
+    Value cell = row.cells ? Value(b(row.start) + offset) : Value();
+    if (row.cells && !factor.isFlat) {
+      Operand::Place pixel = operand.place(b, point, factor.overhanging);
+      counts = named("inside", b.both(counts, pixel.isInside));
+      cell = b(b.select(counts, folds(operand) ? Value(pixel.cell) : cell, b(0))) + within;
+    }
+    if (!row.cells) {
       value = b.choose(
           counts, [&] { return operand.read(b, point, factor.overhanging); },
           [&] { return b.zero(operand.access.type().getValueType()); });
+    } else if (isWide) {
+      Type type = getElementTypeOrSelf(row.cells);
+      auto load =
+          vector::LoadOp::create(b, VectorType::get(factor.unit.cellLength, type), row.cells, cell);
+      // The caller's arrays are only aligned to their elements.
+      if (!factor.isPacked)
+        load.setAlignment(bytesOfValue(type));
+      value = load;
     } else {
-      Value cell = b(row.start) + offset;
-      if (!factor.isFlat) {
-        Operand::Place place = operand.place(b, point, factor.overhanging);
-        counts = named("inside", b.both(counts, place.isInside));
-        cell = b.select(counts, folds(operand) ? Value(place.cell) : cell, b(0));
-      }
-      if (isWide) {
-        auto type = VectorType::get(factor.unit.cellLength, operand.element());
-        auto load = vector::LoadOp::create(b, type, row.cells, cell);
-        // Arrays are only aligned to their elements.
-        load.setAlignment(bytesOfValue(operand.element()));
-        value = load;
-      } else {
-        value = b.load(row.cells, cell);
-      }
+      value = b.load(row.cells, cell);
     }
     b.store(value, row.loaded, element);
     if (row.counts)
-      b.store(counts, row.counts, element);
+      b.store(b.both(counts, isChannel), row.counts, element);
   }
 }
 

@@ -10,6 +10,8 @@
 
 namespace hpk::compiler {
 
+/// Whether a value other than 0 lies beyond it. Such a factor is read by plain `hpk.read`s.
+bool hasFill(const Operand &operand);
 /// The narrowest type that holds all values of both factors.
 Type factorType(const Contraction &contraction);
 
@@ -24,8 +26,13 @@ public:
   Factor(Builder &b, const Contraction &contraction, const Operand &operand, const Odometer &terms,
          const MatrixUnit &unit, ArrayRef<unsigned> overhanging = {});
 
+  /// The image and the filter for `packedTerms`. This builds the launch that packs the filter.
+  static std::pair<Factor, Factor> packed(Builder &b, const Contraction &contraction,
+                                          const Odometer &terms, const MatrixUnit &unit);
+
   /// Whether the sum's last index is the contiguous one, so that lanes should go along the terms.
   static bool runsAlong(const Operand &operand, ArrayRef<unsigned> summed);
+  bool runsAlongTerms() const { return isPacked || runsAlong(operand, terms.indices); }
   /// Whether a cell could be one load, for suitable sizes.
   static bool mayBeWide(const Operand &operand, ArrayRef<unsigned> summed);
   bool mayBeWide() const { return mayBeWide(operand, terms.indices); }
@@ -34,12 +41,17 @@ public:
   /// If not, all its values are 0, and nothing may be loaded.
   Value hasCells(Builder &b) const;
 
+  /// Whether a cell that would pass the last term moves back, to end there. It then repeats terms,
+  /// for which the other factor must have zeros. That spares the loop all tests of terms.
+  bool shiftsCells() const { return isFlat && !overhanging.empty(); }
+
   /// Zeros in global memory, one for each term. A row that is outside can then load those, and
   /// needs no further thought in the loop.
   struct Zeros {
     Value cells, first;
   };
   Zeros zeros;
+  const Odometer &terms;
 
 private:
   friend class Fetcher;
@@ -47,11 +59,13 @@ private:
 
   const Contraction &contraction;
   const Operand &operand;
-  const Odometer &terms;
   const MatrixUnit &unit;
   SmallVector<unsigned> overhanging;
   /// Whether the terms are evenly spaced in memory, under no rule.
   bool isFlat;
+  /// Whether `cells` are the packed filter's; or whether this is the image that goes with it, whose
+  /// last summed index has padding.
+  bool isPacked = false, isPadded = false;
   Value cells;
   /// By place in `terms`.
   SmallVector<Value> strides;
@@ -77,8 +91,12 @@ private:
     /// In registers: what was loaded, and whether it counts, unless `exists` tells that.
     Value loaded, counts;
   };
-  void loadTerms(Index term, ValueRange element);
+  void loadTerms(Index first, ValueRange element);
+  /// From a row's start to a term of the cell at `first`, or for a padded factor to that cell.
+  Index offsetOf(Index first, Index element, Value isTerm, const Odometer::Digits &digits);
   bool isRagged() const;
+  /// Whether the cursor stops at each term, rather than at each cell.
+  bool countsTerms() const { return !isWide && !factor.isPadded; }
   void advance(const Odometer::Digits &amount);
   Odometer::Digits current();
 

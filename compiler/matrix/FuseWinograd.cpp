@@ -70,11 +70,12 @@ public:
       wave::LdsBarrierOp::create(b);
       transformDown(b(0), 0, points);
       transformAcross();
-      b.loop("step", 0, steps - 1, 1, [&](Index step) {
+      scf::ForOp loop = b.loop("step", 0, steps - 1, 1, [&](Index step) {
         patch.load(step + 1);
         wave::ScheduleFenceOp::create(b);
         buildRuns(step, /*isLast=*/false);
       });
+      loop->setAttr(unrollAttribute, b.getBoolAttr(false));
       buildRuns(steps - 1, /*isLast=*/true);
     });
   }
@@ -145,8 +146,10 @@ private:
     transformAcross();
   }
 
+  /// Loads arrive in order. So the block that is used first goes last, and one wait serves all.
   void loadFilter(Index run, Index point) {
-    unrolled(b, "block", plan.columnBlocks, [&](Index block) {
+    unrolled(b, "later", plan.columnBlocks, [&](Index later) {
+      Index block = b(named("block", b(plan.columnBlocks - 1) - later));
       for (auto [number, piece] : llvm::enumerate(unit.filter.pieces))
         b.store(filter.load(b, filterStart, run, point, block, piece), u,
                 {point, block, b(int64_t(number))});
@@ -226,24 +229,21 @@ public:
       : b(b), problem(*best.problem), c(problem.contraction), target(target),
         batch(b, c, varying(c, c.batch)), columns(b, c, varying(c, c.columns)),
         terms(b, c, problem.summed),
-        tiles(b, c, problem.tileIndices, problem.tileExtents(b, best.minTilesAcross())),
-        filter(b, best, batch, columns, terms) {
-    SmallVector<unsigned> overhanging;
-    for (const Contraction::Window &window : problem.windows)
-      overhanging.append({window.output, window.tap});
-    Factor image(b, c, c.image, terms, best.unit, overhanging);
+        tiles(b, c, problem.tileIndices, problem.tileExtents(b, best.minTilesAcross)),
+        image(b, c, c.image, terms, best.unit, problem.overhanging()),
+        filter(b, best, batch, columns, image) {
     image.zeros = filter.zeros;
     Value suits = best.isWide ? image.suitsWideLoads(b) : b.boolean(true);
     if (isFalse(suits))
-      buildKernel(best.gathering(), image, "winograd");
+      buildKernel(best.gathering(), "winograd");
     else
       b.when(
-          suits, [&] { buildKernel(best, image, "winograd"); },
-          [&] { buildKernel(best.gathering(), image, "winograd_odd"); });
+          suits, [&] { buildKernel(best, "winograd"); },
+          [&] { buildKernel(best.gathering(), "winograd_odd"); });
   }
 
 private:
-  void buildKernel(const WinogradPlan &plan, const Factor &image, StringRef suffix) {
+  void buildKernel(const WinogradPlan &plan, StringRef suffix) {
     const MatrixUnit &unit = plan.unit;
     PatchLayout layout(plan, target);
     WinogradOutput output(plan, target);
@@ -294,6 +294,7 @@ private:
   const Contraction &c;
   const Target &target;
   Odometer batch, columns, terms, tiles;
+  Factor image;
   WinogradFilter filter;
 };
 

@@ -1,6 +1,7 @@
 #include "compiler/matrix/GemmPlan.h"
 
 #include "compiler/matrix/Factor.h"
+#include "compiler/matrix/PackedFilter.h"
 #include "compiler/matrix/Workgroups.h"
 
 namespace hpk::compiler {
@@ -19,17 +20,18 @@ static Index bytesOf(Builder &b, const Operand &operand) {
 
 GemmSizes::GemmSizes(Builder &b, const Contraction &c)
     : batch(c.count(b, c.batch)), rows(c.count(b, c.rows)), columns(c.count(b, c.columns)),
-      terms(c.count(b, c.summed)), factorBytes(bytesOf(b, c.image) + bytesOf(b, c.filter)),
+      terms(c.count(b, c.summed)), imageBytes(bytesOf(b, c.image)),
+      filterBytes(bytesOf(b, c.filter)),
       resultBytes(batch * rows * columns * host::bytesOf(c.image.element())) {}
 
-Index GemmPlan::stepsPerPart(Builder &b, const GemmSizes &sizes, const Target &target) const {
+Index GemmPlan::parts(Builder &b, const GemmSizes &sizes, const Target &target) const {
   Index steps = sizes.terms.ceilDiv(depth());
   Index tiles = sizes.batch * sizes.rows.ceilDiv(rows()) * sizes.columns.ceilDiv(columns());
   Index filling = (b(2 * unitsOf(target)) / tiles.max(1)).min(steps / minStepsPerPart);
   Index wanted = filling.max(sizes.terms.ceilDiv(maxTermsInOneSum)).min(maxParts);
-  // The parts' sums take at most half the room of the factors.
+  // The parts' sums take less room than the image and the result.
   Index partBytes = sizes.batch * sizes.rows * sizes.columns * host::bytesOf(unit.sumType);
-  return steps.ceilDiv(wanted.min(sizes.factorBytes / (partBytes * 2).max(1)).max(1)).max(1);
+  return wanted.min((sizes.imageBytes + sizes.resultBytes - 1) / partBytes.max(1)).max(1);
 }
 
 int64_t GemmPlan::registers(const Target &target) const {
@@ -46,7 +48,8 @@ int64_t GemmPlan::registers(const Target &target) const {
 
 StepWork GemmPlan::stepWork(const Target &target) const {
   auto staging = [&](int64_t count, bool gathers) {
-    return (gathers ? 8 * unit.cellLength : 14) * int64_t(llvm::divideCeil(count, target.waveSize));
+    return (14 + (gathers ? (packs ? 4 : 12) * unit.cellLength : 0)) *
+           int64_t(llvm::divideCeil(count, target.waveSize));
   };
   int64_t reads = runs() * int64_t(rowBlocks * unit.image.pieces.size() +
                                    columnBlocks * unit.filter.pieces.size());
@@ -61,14 +64,13 @@ StepWork GemmPlan::stepWork(const Target &target) const {
 }
 
 Cost GemmPlan::seconds(Builder &b, const GemmSizes &sizes, const Target &target) const {
-  Index steps = stepsPerPart(b, sizes, target);
-  Index parts = sizes.terms.ceilDiv(steps * depth()).max(1);
+  Index parts = this->parts(b, sizes, target);
+  Index steps = sizes.terms.ceilDiv(parts * depth());
   Index tiles = sizes.batch * sizes.rows.ceilDiv(rows()) * sizes.columns.ceilDiv(columns());
   int64_t ends = 200 + 5 * rowBlocks * columnBlocks * unit.instruction.c.elements();
   Cost cycles = Cost(b, steps) * stepWork(target).cycles(target) + ends * issueCycles(target);
-  Cost main = secondsOfLaunch(target, tiles * parts, cycles,
-                              Cost(b, sizes.factorBytes) + sizes.resultBytes);
-  Cost join = secondsOfLaunch(target, b(0), Cost(b, 0), Cost(b, sizes.resultBytes) * parts * 4);
+  Cost main = secondsOfLaunch(b, target, tiles * parts, cycles, Cost(b, sizes.bytes()));
+  Cost join = secondsOfLaunch(b, target, b(0), Cost(b, 0), Cost(b, sizes.resultBytes) * parts * 4);
   return main + join * (parts - 1).min(1);
 }
 
@@ -80,7 +82,8 @@ static GemmSizes typicalSizes(Builder &b, const Contraction &contraction) {
   // Wider tiles would waste half their work on the common 64.
   assume(sizes.columns, 192);
   assume(sizes.terms, 1024);
-  assume(sizes.factorBytes, 1 << 24);
+  assume(sizes.imageBytes, 1 << 24);
+  assume(sizes.filterBytes, 1 << 20);
   assume(sizes.resultBytes, 1 << 24);
   return sizes;
 }
@@ -88,23 +91,25 @@ static GemmSizes typicalSizes(Builder &b, const Contraction &contraction) {
 GemmPlan GemmPlan::choose(Builder &b, const Contraction &contraction, const Target &target) {
   GemmSizes sizes = typicalSizes(b, contraction);
   SmallVector<unsigned> summed = varying(contraction, contraction.summed);
+  bool packs = channelToPack(contraction).has_value();
   std::vector<GemmPlan> plans;
   for (const MatrixUnit &unit :
        MatrixUnit::all(target, factorType(contraction), contraction.sumType(), 16)) {
     auto gathers = [&](const Operand &operand) {
       return !Factor::mayBeWide(operand, summed) || *sizes.terms.constant() % unit.cellLength != 0;
     };
+    bool gathersImage = gathers(contraction.image);
+    bool gathersFilter = gathers(contraction.filter) && !(gathersImage && packs);
     for (int64_t across : {1, 2, 4})
       for (int64_t down : {1, 2, 4, 8})
         for (int64_t along : {1, 2, 4, 8})
-          plans.push_back(
-              {unit, across, down, along, gathers(contraction.image), gathers(contraction.filter)});
+          plans.push_back({unit, across, down, along, gathersImage, gathersFilter, packs});
   }
   // Whatever its cells, the smallest plan fits any GPU.
   auto rank = [&](const GemmPlan &plan) {
     GemmPlan gathering = plan;
     gathering.gathersImage |= !contraction.count(b, contraction.summed).constant();
-    gathering.gathersFilter |= gathering.gathersImage;
+    gathering.gathersFilter |= gathering.gathersImage && !packs;
     int64_t excess = std::max({gathering.registers(target) - registersFor(target, 2),
                                plan.rows() - 128, plan.columns() - 128, int64_t(0)});
     return std::pair(excess, excess ? 0 : *plan.seconds(b, sizes, target).constant());

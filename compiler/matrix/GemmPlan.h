@@ -12,8 +12,9 @@ struct GemmSizes {
   GemmSizes(Builder &b, const Contraction &contraction);
 
   Index batch, rows, columns, terms;
-  /// Of the two factors, and of a result.
-  Index factorBytes, resultBytes;
+  Index imageBytes, filterBytes, resultBytes;
+
+  Index bytes() const { return imageBytes + filterBytes + resultBytes; }
 };
 
 struct GemmPlan {
@@ -31,8 +32,8 @@ struct GemmPlan {
   int64_t runs() const { return cells / unit.cellsPerRun(); }
   int64_t depth() const { return cells * unit.cellLength; }
 
-  /// The steps of each workgroup. Several share a long sum if that is what fills the GPU.
-  Index stepsPerPart(Builder &b, const GemmSizes &sizes, const Target &target) const;
+  /// How many workgroups share a sum: several, if it is long and that is what fills the GPU.
+  Index parts(Builder &b, const GemmSizes &sizes, const Target &target) const;
   Cost seconds(Builder &b, const GemmSizes &sizes, const Target &target) const;
 
   MatrixUnit unit;
@@ -40,6 +41,8 @@ struct GemmPlan {
   int64_t wavesAcross, rowBlocks, columnBlocks;
   /// For each factor: whether its cells are likely to be loaded term by term.
   bool gathersImage, gathersFilter;
+  /// Whether gathering the image would go with a packed filter.
+  bool packs;
 
 private:
   int64_t registers(const Target &target) const;

@@ -16,8 +16,10 @@ double StepWork::cycles(const Target &target) const {
                    double(cacheBytes) / (cacheBytesPerCycle * computeUnits)});
 }
 
-Cost secondsOfLaunch(const Target &target, Index workgroups, Cost cycles, Cost bytes) {
-  Cost computing = cycles * workgroups.ceilDiv(unitsOf(target)) / cyclesPerSecond;
+Cost secondsOfLaunch(Builder &b, const Target &target, Index workgroups, Cost cycles, Cost bytes) {
+  // Units with one workgroup more than the rest finish last, but also hide more of their waiting.
+  Cost turns = (Cost(b, workgroups) / unitsOf(target)).max(1) + workgroups.ceilDiv(unitsOf(target));
+  Cost computing = cycles * turns / (2 * cyclesPerSecond);
   Cost moving = bytes / (usableBandwidth * 1e9 * target.memoryGigabytesPerSecond);
   return computing.max(moving) + computing.min(moving) / 4 + secondsPerLaunch;
 }

@@ -34,6 +34,6 @@ struct StepWork {
 };
 
 /// The time of a launch whose `workgroups` each take `cycles`, and that moves `bytes` of memory.
-Cost secondsOfLaunch(const Target &target, Index workgroups, Cost cycles, Cost bytes);
+Cost secondsOfLaunch(Builder &b, const Target &target, Index workgroups, Cost cycles, Cost bytes);
 
 } // namespace hpk::compiler

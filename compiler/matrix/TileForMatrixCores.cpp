@@ -20,6 +20,7 @@
 #include "compiler/matrix/Banks.h"
 #include "compiler/matrix/Factor.h"
 #include "compiler/matrix/GemmPlan.h"
+#include "compiler/matrix/PackedFilter.h"
 #include "compiler/matrix/Workgroups.h"
 
 #include "compiler/Passes.h"
@@ -119,43 +120,52 @@ public:
   TiledProduct(const Contraction &c, const Target &target)
       : c(c), target(target), b(c.forall), plan(GemmPlan::choose(b, c, target)), unit(plan.unit),
         batch(b, c, varying(c, c.batch)), rows(b, c, varying(c, c.rows)),
-        columns(b, c, varying(c, c.columns)), terms(b, c, varying(c, c.summed)), steps(b(0)),
-        stepsPerPart(b(named("steps_per_part", plan.stepsPerPart(b, GemmSizes(b, c), target)))),
-        parts(b(1)) {}
+        columns(b, c, varying(c, c.columns)),
+        parts(b(named("parts", plan.parts(b, GemmSizes(b, c), target)))) {}
 
   void build() {
-    Index all = terms.count.ceilDiv(plan.depth());
-    parts = b(named("parts", all.ceilDiv(stepsPerPart).max(1)));
     Value isSplit = named("is_split", b(1) < parts);
     if (parts.constant() != 1)
       partSums =
           b.declareArray("part_sums", unit.sumType,
                          {b.select(isSplit, parts, b(0)), batch.count, columns.count, rows.count});
-    Factor image(b, c, c.image, terms, unit), filter(b, c, c.filter, terms, unit);
-    steps = b(named("steps", b.select(b.both(image.hasCells(b), filter.hasCells(b)), all, b(0))));
-
-    // A factor whose cells suit wide loads only for some sizes makes a second kernel necessary.
-    Value wideImage = image.suitsWideLoads(b), wideFilter = filter.suitsWideLoads(b);
-    auto kernel = [&](bool isBest) {
-      auto isWide = [&](Value suits) { return isBest ? !isFalse(suits) : isTrue(suits); };
-      buildKernel(image, isWide(wideImage), filter, isWide(wideFilter),
-                  isBest ? "gemm" : "gemm_odd");
-    };
-    Value allWide = b.boolean(true);
-    for (Value suits : {wideImage, wideFilter})
-      allWide = isFalse(suits) ? allWide : b.both(allWide, suits);
-    b.when(allWide, [&] { kernel(true); }, [&] { kernel(false); });
+    buildVariants();
     if (partSums)
       b.when(isSplit, [&] { buildJoin(); });
   }
 
 private:
+  /// A factor whose cells suit wide loads only for some sizes makes a second kernel necessary.
+  void buildVariants() {
+    Odometer terms(b, c, varying(c, c.summed));
+    Factor image(b, c, c.image, terms, unit), filter(b, c, c.filter, terms, unit);
+    Value wideImage = image.suitsWideLoads(b), wideFilter = filter.suitsWideLoads(b);
+    std::optional<unsigned> channel = channelToPack(c);
+    auto kernel = [&](bool isBest) {
+      auto isWide = [&](Value suits) { return isBest ? !isFalse(suits) : isTrue(suits); };
+      StringRef suffix = isBest ? "gemm" : "gemm_odd";
+      if (isWide(wideImage) || !channel)
+        return buildKernel(image, isWide(wideImage), filter, isWide(wideFilter), suffix);
+      Odometer padded = packedTerms(b, c, *channel, unit.cellLength);
+      auto [gathered, packed] = Factor::packed(b, c, padded, unit);
+      buildKernel(gathered, false, packed, true, suffix);
+    };
+    if (channel && isFalse(wideImage))
+      return kernel(true);
+    Value allWide = b.boolean(true);
+    for (Value suits : {wideImage, wideFilter})
+      allWide = isFalse(suits) ? allWide : b.both(allWide, suits);
+    b.when(allWide, [&] { kernel(true); }, [&] { kernel(false); });
+  }
+
   void buildKernel(const Factor &image, bool wideImage, const Factor &filter, bool wideFilter,
                    StringRef suffix) {
-    Stage imageStage(c.image, plan, unit.image, plan.rows(),
-                     Factor::runsAlong(c.image, terms.indices), target);
-    Stage filterStage(c.filter, plan, unit.filter, plan.columns(),
-                      Factor::runsAlong(c.filter, terms.indices), target);
+    Stage imageStage(c.image, plan, unit.image, plan.rows(), image.runsAlongTerms(), target);
+    Stage filterStage(c.filter, plan, unit.filter, plan.columns(), filter.runsAlongTerms(), target);
+    Value hasCells = b.both(image.hasCells(b), filter.hasCells(b));
+    Index steps =
+        b(named("steps", b.select(hasCells, image.terms.count.ceilDiv(plan.depth()), b(0))));
+    Index stepsPerPart = b(named("steps_per_part", steps.ceilDiv(parts)));
     SmallVector<JobAxis> axes{
         {"part", parts},
         {"product", batch.count},
@@ -287,8 +297,8 @@ private:
   Builder b;
   GemmPlan plan;
   const MatrixUnit &unit;
-  Odometer batch, rows, columns, terms;
-  Index steps, stepsPerPart, parts;
+  Odometer batch, rows, columns;
+  Index parts;
   Value partSums;
 };
 

@@ -15,11 +15,12 @@ double leadOf(const Transform &input, int row) {
 }
 
 WinogradFilter::WinogradFilter(Builder &b, const WinogradPlan &plan, const Odometer &batch,
-                               const Odometer &columns, const Odometer &terms)
+                               const Odometer &columns, const Factor &image)
     : columnTiles(b(named("column_tiles", columns.count.ceilDiv(plan.columns())))), plan(plan),
-      runs(b(named("runs", plan.steps(terms.count) * plan.runs))) {
+      runs(b(named("runs", plan.steps(image.terms.count) * plan.runs))) {
   const Contraction &c = plan.problem->contraction;
   const MatrixUnit &unit = plan.unit;
+  const Odometer &terms = image.terms;
   Index panels = batch.count * columnTiles, divisor = columnTiles.max(1);
   Index size = b(named("filter_size", panels * runs * (points() * valuesPerPoint())));
   auto fill = [&](Value array) {
@@ -29,14 +30,18 @@ WinogradFilter::WinogradFilter(Builder &b, const WinogradPlan &plan, const Odome
             item = b(named("item", at[2]));
       Index row = b(named("row", item / unit.cellLength % plan.columns()));
       Index cell = run * unit.cellsPerRun() + item / (unit.cellLength * plan.columns());
-      Index term = b(named("term", cell * unit.cellLength + item % unit.cellLength));
+      Index own = b(named("own", cell * unit.cellLength));
+      Index lastCell = (b(terms.count) - unit.cellLength).max(0);
+      Index term = b(
+          named("term", (image.shiftsCells() ? own.min(lastCell) : own) + item % unit.cellLength));
       Index column = b(named("column", panel % divisor * plan.columns() +
                                            unit.columnAt(row, plan.columnBlocks)));
       SmallVector<Value> point = originOf(b, c);
       batch.place(batch.digitsOf(b, panel / divisor), point);
       columns.place(columns.digitsOf(b, column), point);
       terms.place(terms.digitsOf(b, term), point);
-      Value exists = named("exists", b.both(term < terms.count, column < columns.count));
+      Value exists =
+          named("exists", b.both(b.both(term >= own, term < terms.count), column < columns.count));
       Index first = b(named("first", (panel * runs + run) * (points() * valuesPerPoint()) + item));
       for (auto [number, value] : llvm::enumerate(transform(b, point, exists)))
         b.write(array, Value(first + int64_t(number) * valuesPerPoint()), value);

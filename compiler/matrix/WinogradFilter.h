@@ -21,7 +21,7 @@ class WinogradFilter {
 public:
   /// Builds the launch that transforms it, on the host.
   WinogradFilter(Builder &b, const WinogradPlan &plan, const Odometer &batch,
-                 const Odometer &columns, const Odometer &terms);
+                 const Odometer &columns, const Factor &image);
 
   /// In the kernel: where a thread's cells begin, for the job's `product` and `columnTile`.
   Index startOf(Builder &b, Index product, Index columnTile, Thread thread) const;

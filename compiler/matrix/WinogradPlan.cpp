@@ -35,6 +35,13 @@ SmallVector<Value> WinogradProblem::tileExtents(Builder &b, int64_t minAcross) c
   return extents;
 }
 
+SmallVector<unsigned> WinogradProblem::overhanging() const {
+  SmallVector<unsigned> indices;
+  for (const Contraction::Window &window : windows)
+    indices.append({window.output, window.tap});
+  return indices;
+}
+
 std::string WinogradProblem::describe() const {
   if (windows.size() == 1)
     return llvm::formatv("F({0}, {1})", across.outputs, across.taps);
@@ -55,8 +62,8 @@ int64_t WinogradPlan::maxStrips() const {
   };
   if (auto width = problem->contraction.knownExtent(problem->windows.back().output))
     return stripsFor(
-        std::max<int64_t>(llvm::divideCeil(*width, problem->across.outputs), minTilesAcross()));
-  return std::max(stripsFor(minTilesAcross()), stripsFor(minTilesAcross() + 1));
+        std::max<int64_t>(llvm::divideCeil(*width, problem->across.outputs), minTilesAcross));
+  return std::max(stripsFor(minTilesAcross), stripsFor(minTilesAcross + 1));
 }
 
 int64_t WinogradPlan::ends(const Target &target) const {
@@ -81,7 +88,7 @@ int64_t WinogradPlan::registers(const Target &target) const {
   image += image / 2;
   int64_t transforming = points * cell * (unit.type.isBF16() ? 2 : 1);
   int64_t loading = turns(target) * (3 + (isWide ? cell : std::max(cell, unit.cellLength)));
-  return sums + filter + image + transforming + loading + 16;
+  return sums + filter + image + transforming + loading + (unit.isVectorCode() ? 48 : 16);
 }
 
 int64_t WinogradPlan::exchangeBytes() const {
@@ -124,7 +131,7 @@ Cost WinogradPlan::seconds(Builder &b, const Target &target, bool typical) const
     return typical ? b(size.constant().value_or(usual)) : size;
   };
   Index allTiles = b(1);
-  for (Value extent : problem->tileExtents(b, minTilesAcross()))
+  for (Value extent : problem->tileExtents(b, minTilesAcross))
     allTiles = allTiles * extent;
   GemmSizes sizes(b, c);
   Index jobs = assume(sizes.batch, 1) * assume(allTiles, 1 << 15).ceilDiv(tiles()) *
@@ -134,8 +141,8 @@ Cost WinogradPlan::seconds(Builder &b, const Target &target, bool typical) const
   Cost cycles =
       Cost(b, steps) * stepWork(target).cycles(target) + (400 + 4 * sums) * issueCycles(target);
   // A wave that is alone on its SIMD leaves it idle whenever it waits.
-  return secondsOfLaunch(target, jobs, cycles * (occupancy(target) < 2 ? 1.4 : 1),
-                         Cost(b, assume(sizes.factorBytes + sizes.resultBytes, 1 << 24)));
+  return secondsOfLaunch(b, target, jobs, cycles * (occupancy(target) < 2 ? 1.4 : 1),
+                         Cost(b, assume(sizes.bytes(), 1 << 24)));
 }
 
 std::optional<WinogradPlan> WinogradPlan::choose(Builder &b, const WinogradProblem &problem,
@@ -152,7 +159,8 @@ std::optional<WinogradPlan> WinogradPlan::choose(Builder &b, const WinogradProbl
     if (plan.ldsBytes(target) > target.ldsBytesPerWorkgroup || plan.tiles() > 32)
       return;
     int64_t needed =
-        std::max(plan.registers(target), terms ? 0 : plan.gathering().registers(target));
+        std::max(plan.registers(target),
+                 terms && problem.summed.size() < 2 ? 0 : plan.gathering().registers(target));
     std::pair rank(std::max<int64_t>(needed - budget, 0),
                    *plan.seconds(b, target, true).constant());
     if (!best || rank < bestRank)
@@ -161,11 +169,13 @@ std::optional<WinogradPlan> WinogradPlan::choose(Builder &b, const WinogradProbl
   // Narrower cells are for the transforms and the chips that leave no room for wide ones.
   for (int64_t cellBytes = 16; cellBytes >= 4 && (!best || bestRank.first > 0); cellBytes /= 2)
     for (const MatrixUnit &unit : MatrixUnit::all(target, problem.type, c.sumType(), cellBytes)) {
-      bool isWide =
-          Factor::mayBeWide(c.image, problem.summed) && terms.value_or(0) % unit.cellLength == 0;
+      bool isWide = Factor::mayBeWide(c.image, problem.summed) &&
+                    terms.value_or(INT64_MAX) >= unit.cellLength;
+      // Deep steps make for long stretches of contiguous channels, and for fewer barriers.
+      int64_t cells = isWide || unit.isVectorCode() ? 4 : 1;
       for (int64_t tileBlocks : {1, 2, 4})
         for (int64_t columnBlocks : {1, 2, 4})
-          for (int64_t runs = 1; runs == 1 || runs * unit.cellsPerRun() <= 4; runs *= 2)
+          for (int64_t runs = 1; runs == 1 || runs * unit.cellsPerRun() <= cells; runs *= 2)
             consider({&problem, unit, tileBlocks, columnBlocks, runs, isWide});
     }
   return best;

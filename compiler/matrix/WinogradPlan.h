@@ -14,6 +14,8 @@ struct WinogradProblem {
 
   /// How many tiles there are along each of `tileIndices`. A row of tiles is padded to `minAcross`.
   SmallVector<Value> tileExtents(Builder &b, int64_t minAcross) const;
+  /// The indices that pass their extents within a tile.
+  SmallVector<unsigned> overhanging() const;
   /// "F(2x2, 3x3)"
   std::string describe() const;
 
@@ -56,7 +58,8 @@ struct WinogradPlan {
   int64_t ends(const Target &target) const;
   /// The cells that a thread loads in a step.
   int64_t turns(const Target &target) const;
-  int64_t minTilesAcross() const { return llvm::divideCeil(tiles(), 8); }
+  /// Narrower images get idle tiles, which bounds the number of ends.
+  static constexpr int64_t minTilesAcross = 4;
 
   /// For one output column of each tile, as the waves exchange them.
   int64_t exchangeBytes() const;

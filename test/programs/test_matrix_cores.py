@@ -1,10 +1,14 @@
 """The GPU's kernels for contractions: their answers and counts in sim, and their assembly."""
 
 import json
+import runpy
 
 import numpy as np
 import pytest
 from convolutions import Layer, assert_within_bound, stored_as
+from runner import ROOT, call
+
+report_kernels = runpy.run_path(str(ROOT / "bench" / "main_loop.py"))["report_kernels"]
 
 WINOGRAD, GEMM = ["--conv", "winograd"], ["--conv", "gemm"]
 PAPER = [
@@ -58,6 +62,20 @@ def test_winograd_halves_the_products_in_one_launch_without_conflicts(on, rng, t
     assert (transform["matrix_flops"], fused["launches"]) == (0, 1)
     assert 0 < fused["matrix_flops"] <= batch * size**2 * channels**2 * 9
     assert fused["lds_cycles"] > 0 == fused["lds_conflict_cycles"]
+
+
+@pytest.mark.parametrize(("target", "element"), PAPER)
+def test_winograd_keeps_the_matrix_cores_busy(on, target, element):
+    """With sizes that are not known, which serves all layers and leaves the fewest registers."""
+    run = on(f"sim:{target}")
+    source = run.path_of(vgg(element).source())
+    assembly = call(run.bin / "hpkc", source, "--target", target, "--emit", "asm", *WINOGRAD)
+    kernels = {kernel.kernel: kernel for kernel in report_kernels(assembly)}
+    assert not any(kernel.scratch_bytes for kernel in kernels.values())
+    fused = kernels["layer_winograd"]
+    assert fused.loads_ahead == fused.global_loads > 0
+    assert fused.waves_per_simd >= 2
+    assert fused.share >= 0.55
 
 
 @pytest.mark.parametrize(

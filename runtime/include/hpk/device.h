@@ -215,7 +215,9 @@ HPK_ANYWHERE unsigned round_off(unsigned bits, unsigned count) {
 HPK_ANYWHERE float to_f32(bf16 a) { return detail::bit_cast<float>(unsigned(a.bits) << 16); }
 HPK_ANYWHERE bf16 to_bf16(float a) {
   unsigned bits = detail::bit_cast<unsigned>(a);
-  return {(unsigned short)(isnan(a) ? bits >> 16 | 0x40 : detail::round_off(bits, 16))};
+  // Both are worked out first, or clang would branch.
+  unsigned quiet = bits >> 16 | 0x40, rounded = detail::round_off(bits, 16);
+  return {(unsigned short)(isnan(a) ? quiet : rounded)};
 }
 
 #if defined(__HIP_DEVICE_COMPILE__) || (defined(HPK_SIM_MODULE) && defined(__F16C__))
