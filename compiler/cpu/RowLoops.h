@@ -1,13 +1,14 @@
 // The loops that run a box of a forall's points on one CPU thread.
 //
-//        x ─►                      Each kind of place has its own copy of the body. The middle
-//        needs
-//     ┌─┬─────────────┬─┐          no boundary rule, and runs a few rows at once. Other rows keep
-//     the │ │ other rows  │ │          rules of the outer axes, which are the same in all lanes.
-//     Only the
-//   y │s├─────────────┤s│          sides need masks, so they run down their columns, where those
-//     │ │   middle    │ │          stay the same.
-//     └─┴─────────────┴─┘
+//   +------+------------+------+
+//   |      | other rows |      |
+//   | side +------------+ side |
+//   |      |   middle   |      |
+//   +------+------------+------+
+//
+// Each kind of place has its own copy of the body. The middle needs no boundary rule, and runs a
+// few rows at once. Other rows keep the rules of the outer axes, which are the same in all lanes.
+// Only the sides need masks, so they run down their columns, along which those stay the same.
 #pragma once
 
 #include "compiler/cpu/Interior.h"

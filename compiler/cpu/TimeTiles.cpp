@@ -45,7 +45,7 @@ TimeTiles::TimeTiles(const TimeLoop &time, Purpose purpose, int64_t cacheBytes)
     obstacle = "no statement in it sweeps a grid";
   else if (!directive && allBytes && *allBytes <= 2 * cacheBytes)
     obstacle = "the arrays fit in the cache as they are";
-  else if (purpose == Purpose::Chain && (rolling.empty() || time.stages.size() < 2))
+  else if (purpose == Purpose::Chain && (rolling.empty() || cycle > 1 || time.stages.size() < 2))
     obstacle = "no temporary can roll";
   else if (purpose == Purpose::Steps && !directive &&
            tripsOf(loop.getLowerBound(), loop.getUpperBound()).value_or(2) < 2)

@@ -10,6 +10,15 @@
 namespace hpk::compiler {
 namespace {
 
+/// So that they still make sense among those of other statements.
+void nameSubjectInNotes(Operation *statement) {
+  for (StringRef list : {appliedNotes, declinedNotes})
+    if (auto notes = dyn_cast_or_null<ArrayAttr>(statement->removeAttr(list)))
+      for (StringRef note : notes.getAsValueRange<StringAttr>())
+        (list == appliedNotes ? noteApplied : noteDeclined)(
+            statement, note + " (for the statement at " + positionOf(statement->getLoc()) + ")");
+}
+
 /// The cells begin..end of an axis.
 struct Span {
   Index begin, end;
@@ -133,8 +142,11 @@ private:
     auto main = cast<ir::ForallOp>(tiles.main->op);
     auto kernel = host::KernelOp::create(b, main.getLoc(), main.getLabel(),
                                          ValueRange{count, b(1), b(1)}, ArrayRef<int64_t>{1, 1, 1});
-    for (const Stage &stage : time.stages)
+    for (const Stage &stage : time.stages) {
+      if (time.stages.size() > 1)
+        nameSubjectInNotes(stage.op);
       inheritAnnotations(kernel, stage.op);
+    }
     b.fill(kernel.getRegion(), 0, [&](ValueRange) {
       Index tile = b(gpu::BlockIdOp::create(b, gpu::Dimension::x).getResult());
       for (Axis &axis : axes) {
@@ -173,7 +185,9 @@ private:
     const Axis &axis = axes[0];
     Value isRolling = b.both(rolls, b.negate(axis.isSeam));
     Span own = insetTrapezoid(0, lastLag(axis) + tiles.reach);
-    rolled = {own.begin, b(b.select(isRolling, own.end, own.begin))};
+    // Points may lie below 0, but no slice does.
+    Index first = own.begin.max(0);
+    rolled = {first, b(b.select(isRolling, own.end, first))};
     Index band = b(b.select(isRolling, b(tiles.band) / axis.blockSize * axis.blockSize,
                             (all.end - all.begin).max(1)));
     b.loop("band", all.begin, all.end, band,
@@ -309,7 +323,9 @@ private:
       for (auto [term, factor] : anchor.form.terms)
         cell = cell + b(copies.lookupOrDefault(term)) * factor;
       if (anchor.folding)
-        cell = b(ir::FoldOp::create(b, *anchor.folding, cell, b(anchor.extent).max(1)).getResult());
+        cell = b(ir::FoldOp::create(b, *anchor.folding, cell,
+                                    b(copies.lookupOrDefault(anchor.extent)).max(1))
+                     .getResult());
       // Some block must run a point outside the grid too, if only to report it.
       cell = cell.min(axis.domain.end - 1).max(axis.domain.begin);
       isOurs = b.both(isOurs, b.both(cell >= span.begin, cell < span.end));

@@ -5,7 +5,7 @@
 //
 // That is most `out` parameters and temporaries, and it saves a pass over their memory.
 // Runs before ResolveHazards, which moves some writes to other arrays.
-#include "compiler/analysis/Access.h"
+#include "compiler/stencil/LoopBody.h"
 
 #include "compiler/Passes.h"
 
@@ -15,29 +15,23 @@ namespace hpk::compiler {
 
 namespace {
 
-bool isDead(ir::ZeroOp zero) {
-  // The statement that uses the array next, and its uses.
-  Operation *next = nullptr;
-  SmallVector<Operation *> users;
-  for (Operation *user : zero.getArray().getUsers()) {
-    Operation *statement = zero->getBlock()->findAncestorOpInBlock(*user);
-    if (!statement || !zero->isBeforeInBlock(statement) ||
-        (next && next->isBeforeInBlock(statement)))
-      continue;
-    if (statement != next)
-      users.clear();
-    next = statement;
-    users.push_back(user);
-  }
-  return users.size() == 1 && isa<ir::WriteOp>(users[0]) && users[0]->getParentOp() == next &&
-         setsWholeArray(Access(users[0]));
+/// The array that `op` fills, if that is all it does. A called kernel's `out` starts with a forall.
+Value filledArray(Operation *op) {
+  if (auto zero = dyn_cast<ir::ZeroOp>(op))
+    return zero.getArray();
+  auto forall = dyn_cast<ir::ForallOp>(op);
+  if (!forall || !llvm::hasSingleElement(*forall.getBody()) || ir::launchAround(op))
+    return {};
+  auto write = dyn_cast<ir::WriteOp>(forall.getBody()->front());
+  return write && setsWholeArray(Access(write)) ? write.getArray() : Value();
 }
 
 struct DropDeadZeros : impl::DropDeadZerosBase<DropDeadZeros> {
   void runOnOperation() override {
-    getOperation().walk([](ir::ZeroOp zero) {
-      if (isDead(zero))
-        zero.erase();
+    getOperation().walk([](Operation *op) {
+      if (Value array = filledArray(op);
+          array && op->getNextNode() && findOverwrite(array, op->getNextNode()))
+        op->erase();
     });
   }
 };

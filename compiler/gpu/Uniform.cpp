@@ -1,6 +1,6 @@
-//   host.kernel { %t + f32(%dt / %capacity) * %inflow }     =>     %k = f32(%dt / %capacity)
-//                                                                  host.kernel { %t + %k * %inflow
-//                                                                  }
+//                                            %k = f32(%dt / %capacity)
+//   host.kernel {                      =>    host.kernel {
+//     f32(%dt / %capacity) * %inflow           %k * %inflow
 //
 // AMD's scalar unit has no floats and no division, so such a value would cost each thread time and
 // a vector register. Other integer arithmetic is cheaper than an argument.

@@ -47,6 +47,29 @@ int64_t costOf(Operation *root) {
   return cost;
 }
 
+/// Declares an array inside the one loop that uses it, if each step begins by overwriting it.
+void narrowLifetime(ir::DeclareOp array) {
+  auto zero = dyn_cast<ir::ZeroOp>(array->getNextNode());
+  if (zero && zero.getArray() != array)
+    zero = {};
+  auto users =
+      llvm::filter_to_vector(array->getUsers(), [&](Operation *user) { return user != zero; });
+  if (users.empty())
+    return;
+  for (Block *block = users[0]->getBlock(); block != array->getBlock();
+       block = block->getParentOp()->getBlock()) {
+    if (!isa<scf::ForOp, scf::WhileOp>(block->getParentOp()) || ir::launchAround(&block->front()) ||
+        !llvm::all_of(users, [&](Operation *user) { return block->findAncestorOpInBlock(*user); }))
+      continue;
+    if (Operation *first = findOverwrite(array, &block->front())) {
+      array->moveBefore(first);
+      if (zero)
+        zero.erase();
+      return;
+    }
+  }
+}
+
 class Temporary {
 public:
   explicit Temporary(ir::DeclareOp array) : array(array) {}
@@ -136,12 +159,50 @@ private:
           indices.size() != consumer->getRegion(0).getNumArguments() ||
           read.op->getParentOfType<scf::ForOp>() != consumer->getParentOfType<scf::ForOp>())
         return "it is not read at constant offsets alone";
+      if (hidesNeighbours(read))
+        return "under its boundary rule, that would rule out temporal blocking";
       total += cells.insert(cell).second ? cost : 0;
     }
     if (total - cost > roundTripCost || cost * int64_t(reads.size()) > maxCopiedOps)
       return "computing each cell " + std::to_string(cells.size()) +
              " times would cost more than storing it";
     return {};
+  }
+
+  /// An axis of one of the producer's reads that follows an axis along which `read` folds.
+  struct FoldedInput {
+    Access input;
+    unsigned axis, axisOfRead;
+    /// From the index of `read`, if `input` can take over its rule and so stay a plain neighbour.
+    std::optional<int64_t> distance;
+  };
+
+  SmallVector<FoldedInput> foldedInputs(Access read) {
+    SmallVector<FoldedInput> all;
+    for (Access input : Access::under(producer))
+      for (unsigned axis = 0; axis < input.rank() && input.asRead(); ++axis) {
+        std::optional<Shift> shift = asShift(input.index(axis), producer);
+        const Shift *own =
+            llvm::find_if(shifts, [&](Shift s) { return shift && s.index == shift->index; });
+        unsigned axisOfRead = own - shifts.begin();
+        if (own == shifts.end() || !read.folds(axisOfRead))
+          continue;
+        int64_t distance = shift->offset - own->offset;
+        bool bothWrap =
+            read.rule(axisOfRead) == ir::Rule::Periodic && input.rule(axis) == ir::Rule::Periodic;
+        bool takesRule =
+            (distance == 0 || bothWrap) && isSameIndex(input.extent(axis), read.extent(axisOfRead));
+        all.push_back(
+            {input, axis, axisOfRead, takesRule ? std::optional(distance) : std::nullopt});
+      }
+    return all;
+  }
+
+  bool hidesNeighbours(Access read) {
+    auto loop = producer->getParentOfType<scf::ForOp>();
+    return loop && llvm::any_of(foldedInputs(read), [&](const FoldedInput &folded) {
+             return !folded.distance && changedArrays(loop).contains(folded.input.array());
+           });
   }
 
   static bool mayFail(Access access) {
@@ -190,6 +251,16 @@ private:
       for (Operation &op : *producer.getBody())
         if (&op != write)
           b.clone(op, mapping);
+      for (auto [input, axis, axisOfRead, distance] : foldedInputs(read)) {
+        if (!distance)
+          continue;
+        auto copy = cast<ir::ReadOp>(mapping.lookup(input.op));
+        Builder before(copy);
+        copy.getIndicesMutable()[axis].set(
+            shifted(before, read.index(axisOfRead), *distance, consumer));
+        Access(copy).setRule(axis, read.rule(axisOfRead));
+        copy.setNonEmpty(true);
+      }
       Value value = mapping.lookupOrDefault(write.getValue());
       return named(nameOf(array), b.convert(b.convert(value, read.type().getElement()), type));
     };
@@ -215,8 +286,10 @@ struct FuseProducers : impl::FuseProducersBase<FuseProducers> {
       if (auto array = write.getArray().getDefiningOp<ir::DeclareOp>())
         arrays.insert(array);
     });
-    for (ir::DeclareOp array : llvm::reverse(arrays))
+    for (ir::DeclareOp array : llvm::reverse(arrays)) {
+      narrowLifetime(array);
       Temporary(array).fuseIfItPays();
+    }
   }
 };
 

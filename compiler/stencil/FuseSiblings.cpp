@@ -172,12 +172,11 @@ private:
       read.erase();
     }
     // So that no read comes after a write, which would take a second buffer.
-    Operation *last = &first.getBody()->back();
-    for (Access write : llvm::reverse(earlier))
-      if (write.asWrite() && write.op != last && llvm::all_of(earlier, [&](Access other) {
-            return !other.asWrite() || other.op->getParentOp() == first;
-          }))
-        write.op->moveAfter(last);
+    auto writes =
+        llvm::make_filter_range(earlier, [](Access access) { return !!access.asWrite(); });
+    if (llvm::all_of(writes, [&](Access write) { return write.op->getParentOp() == first; }))
+      for (Access write : writes)
+        write.op->moveBefore(first.getBody(), first.getBody()->end());
     inheritAnnotations(first, second);
     noteApplied(first, "fused with the statement at " + positionOf(second.getLoc()));
     second.erase();

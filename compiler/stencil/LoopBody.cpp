@@ -47,7 +47,7 @@ std::string whyBoundToHost(scf::ForOp loop) {
     else if (isa<scf::ForOp, scf::WhileOp>(op))
       reason = "it holds another loop";
     else if (read && changed.contains(read.getArray()))
-      reason = ("the host reads `" + read.getLabel() + "` at each step").str();
+      reason = "each step brings a value back to the host";
   });
   return reason;
 }
@@ -72,22 +72,37 @@ void moveHostWorkAhead(scf::ForOp loop) {
     check->erase();
 }
 
-bool dependsOn(Value value, Value source, Operation *scope, DenseSet<Operation *> &seen) {
-  if (value == source)
-    return true;
-  Operation *op = value.getDefiningOp();
-  if (!op)
-    op = value.getParentBlock()->getParentOp();
-  if (!scope->isProperAncestor(op) || !seen.insert(op).second)
-    return false;
-  // An index depends on its loop's bounds, and a result on all that its op holds.
-  bool depends = false;
-  auto visit = [&](Operation *inner) {
-    for (Value operand : inner->getOperands())
-      depends = depends || dependsOn(operand, source, scope, seen);
-  };
-  isa<BlockArgument>(value) ? visit(op) : op->walk(visit);
-  return depends;
+bool dependsOn(Value value, Value source, Operation *scope) {
+  llvm::SetVector<Value> needed;
+  needed.insert(value);
+  auto addOperands = [&](Operation *op) { needed.insert_range(op->getOperands()); };
+  for (size_t next = 0; next < needed.size(); ++next) {
+    Value each = needed[next];
+    Operation *op =
+        isa<BlockArgument>(each) ? each.getParentBlock()->getParentOp() : each.getDefiningOp();
+    // An index depends on its loop's bounds, and a result on all that its op holds.
+    if (scope->isProperAncestor(op))
+      isa<BlockArgument>(each) ? addOperands(op) : op->walk(addOperands);
+  }
+  return needed.contains(source);
+}
+
+Operation *findOverwrite(Value array, Operation *start) {
+  Operation *next = nullptr;
+  SmallVector<Operation *> users;
+  for (Operation *user : array.getUsers()) {
+    Operation *statement = start->getBlock()->findAncestorOpInBlock(*user);
+    if (!statement || statement->isBeforeInBlock(start) ||
+        (next && next->isBeforeInBlock(statement)))
+      continue;
+    if (statement != next)
+      users.clear();
+    next = statement;
+    users.push_back(user);
+  }
+  bool overwrites = users.size() == 1 && isa<ir::WriteOp>(users[0]) &&
+                    users[0]->getParentOp() == next && setsWholeArray(Access(users[0]));
+  return overwrites ? next : nullptr;
 }
 
 bool keepsRecord(Access write, scf::ForOp loop) {
@@ -112,11 +127,11 @@ bool keepsRecord(Access write, scf::ForOp loop) {
       indices.insert(shift->index);
   }
   // As in `trace[t div 4, r]`: one point writes a cell at every step, and stays where it is.
-  DenseSet<Operation *> seen;
   return indices.size() == statement->getRegion(0).getNumArguments() &&
-         llvm::none_of(Access::under(statement), [&](Access read) {
-           return read.asRead() && llvm::any_of(read.asRead().getIndices(), [&](Value index) {
-                    return dependsOn(index, loop.getInductionVar(), loop, seen);
+         llvm::all_of(Access::under(statement), [&](Access access) {
+           return access.array() == write.array() ||
+                  llvm::none_of(llvm::seq(access.rank()), [&](unsigned axis) {
+                    return dependsOn(access.index(axis), loop.getInductionVar(), loop);
                   });
          });
 }

@@ -19,8 +19,11 @@ llvm::SetVector<Value> changedArrays(Operation *root);
 /// The `forall`s and `serial`s under `root`, in order.
 SmallVector<Operation *> statementsUnder(Operation *root);
 
-/// Whether `value` comes from `source` within `scope`, other than through the ops in `seen`.
-bool dependsOn(Value value, Value source, Operation *scope, DenseSet<Operation *> &seen);
+/// Whether `value` comes from `source` within `scope`.
+bool dependsOn(Value value, Value source, Operation *scope);
+
+/// The first op from `start` on that uses `array`, if it sets every cell and reads none.
+Operation *findOverwrite(Value array, Operation *start);
 
 /// Whether `write` only keeps a log, such as `trace[t, r]`, in which no two steps can clash.
 bool keepsRecord(Access write, scf::ForOp loop);

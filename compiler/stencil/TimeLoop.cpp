@@ -38,7 +38,8 @@ bool TimeLoop::findStages() {
     origins[array] = array;
   loop.getBody()->walk<WalkOrder::PreOrder>([&](Operation *op) {
     if (isa<ir::SwapOp, ir::DeclareOp>(op) && op->getParentOp() != loop)
-      decline("it swaps or declares an array under a condition");
+      decline("under a condition, it has a `swap`, a `var` array, or a statement that reads "
+              "neighbours of the cells it writes");
     else if (auto swap = dyn_cast<ir::SwapOp>(op))
       std::swap(origins.find(swap.getFirst())->second, origins.find(swap.getSecond())->second);
     else if (isa<ir::DeclareOp>(op) &&
@@ -184,8 +185,7 @@ bool TimeLoop::canGuard(const Stage &stage) {
       bool isFromData =
           !range && (isInvariant(term, stage.op) || body.getNumArguments() == 0 ||
                      llvm::any_of(Access::under(stage.op), [&](Access read) {
-                       DenseSet<Operation *> seen;
-                       return read.asRead() && dependsOn(term, read.asRead(), stage.op, seen);
+                       return read.asRead() && dependsOn(term, read.asRead(), stage.op);
                      }));
       if (term.getParentBlock() != &body ||
           !(range ? hasFewPoints(range->begin, range->end) : isFromData))

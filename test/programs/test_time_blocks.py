@@ -1,0 +1,45 @@
+"""Time loops and chains whose blocks are easy to get wrong, on grids tall enough to have many."""
+
+import numpy as np
+import pytest
+
+SMOOTH = "u[y, x] = (u[y-1, x] + u[y+1, x] + u[y, x-1] + u[y, x+1]) / 4;"
+STEPS = {
+    "a range that begins below 0": f"""{SMOOTH}
+        forall y in -40..N-40, x in 0..M {{ v[y+40, x] += u[y+40, x]; }}""",
+    "a record kept by a source that moves": f"""{SMOOTH}
+        forall x in 0..M {{ u[N - 1 - 40 * t, x] += 1; v[0, x] = t; }}""",
+    "a receiver on a staggered temporary": """var g: f32[N+1, M+1] boundary clamp;
+        g[y, x] = u[y, x] - u[y-1, x-1];
+        u[y, x] += g[y+1, x+1] / 8;
+        forall r in 0..3 { v[t, r] = g[i64(u0[r, 0] * 150), r]; }""",
+}
+
+
+@pytest.mark.parametrize("step", STEPS)
+def test_a_step_gives_the_plain_answer(on, rng, step):
+    program = f"""
+        kernel steps(inout u: f32[N, M] boundary clamp, u0: f32[3, 1], out v: f32[N, M]) {{
+          for t in 0..4 {{ {STEPS[step]} }}
+        }}"""
+    inputs = {"u": rng.random((170, 1024), np.float32), "u0": rng.random((3, 1), np.float32)}
+    expected = on("reference")(program, inputs, ["u", "v"])
+    on("cpu library").expect(program, inputs, expected, 1e-5)
+
+
+@pytest.mark.parametrize("device", ["cpu", "sim:gfx90a"])
+@pytest.mark.parametrize("rule", ["periodic", "clamp", "mirror"])
+def test_fluxes_under_any_rule_are_blocked(on, rng, device, rule):
+    program = f"""
+        kernel fluxes(inout u: f32[NY, NX] boundary {rule}) {{
+          var own: f32[NY, NX] boundary {rule};
+          var between: f32[NY, NX] boundary {rule};
+          @time_tile(2)
+          repeat 3 {{
+            own[y, x] = u[y, x] * u[y, x] / 2;
+            between[y, x] = u[y+1, x] - u[y, x];
+            u[y, x] -= (own[y, x+1] - own[y, x-1] + between[y-1, x] - between[y, x]) / 8;
+          }}
+        }}"""
+    inputs = {"u": rng.random((37, 70), np.float32)}
+    on(device).expect(program, inputs, on("reference")(program, inputs, ["u"]), 1e-5)
