@@ -48,16 +48,18 @@ class Layer:
 
         taps = f"r in 0..{self.R}, s in 0..{self.S}"
         pixel = f"n, {index('i', 'r')}, {index('j', 's')}"
+        inputs, outputs = "C", "K"
         if self.groups == 1:
             term = f"{taps}, c in 0..C: x[{pixel}, c] * w[k, r, s, c]"
         elif self.groups == self.C == self.K:
+            inputs, outputs = "1", "C"
             term = f"{taps}: x[{pixel}, k] * w[k, r, s, 0]"
         else:
-            group = f"k div (K div {self.groups})"
+            inputs, group = "D", f"k div (K div {self.groups})"
             term = f"{taps}, c in 0..D: x[{pixel}, {group} * D + c] * w[k, r, s, c]"
         return f"""kernel layer(x: f32[N, H, W, C]{" boundary zero" if self.pad else ""},
-             @constant w: f32[K, {self.R}, {self.S}, {"D" if self.groups > 1 else "C"}], b: f32[K],
-             out y: f32[N, {extent("H", self.R)}, {extent("W", self.S)}, K]) {{
+             @constant w: f32[{outputs}, {self.R}, {self.S}, {inputs}], b: f32[{outputs}],
+             out y: f32[N, {extent("H", self.R)}, {extent("W", self.S)}, {outputs}]) {{
   y[n, i, j, k] = max(0, b[k] + sum({term}));
 }}
 """
@@ -68,7 +70,7 @@ class Trial:
 
     def __init__(self, layer: Layer, batch: int, threads: int, folder: Path) -> None:
         self.layer, self.batch, self.threads, self.folder = layer, batch, threads, folder
-        self.repeats = int(np.clip(2e10 / layer.flops(batch), 4, 200))
+        self.repeats = int(np.clip(1e10 / layer.flops(batch), 4, 200))
         (folder / "layer.hpk").write_text(layer.program())
         random = np.random.default_rng(0)
         for name, shape in {

@@ -41,6 +41,7 @@ add_library(hpk_compiler STATIC
   blocked/Lowering.cpp
   blocked/Panels.cpp
   blocked/RegisterTiles.cpp
+  blocked/Stretches.cpp
   blocked/Winograd.cpp
   c/CInterface.cpp
   c/Names.cpp

@@ -8,6 +8,8 @@
 // Only the products are built as vectors here. Copies, transforms and the epilogue are scalar loops
 // for Vectorize, so they serve any layout and boundary rule. Runs after ChooseAlgorithms.
 #include "compiler/blocked/Kernels.h"
+#include "compiler/blocked/RegisterTiles.h"
+#include "compiler/conv/PreparedFilter.h"
 
 #include "compiler/Passes.h"
 
@@ -27,8 +29,12 @@ Estimate estimateOnCpu(Builder &b, const Contraction &contraction, Algorithm alg
   bool hasColumns = !lowering.moving(contraction.columns).empty();
   bool isMatrixProduct = hasColumns && !lowering.moving(contraction.rows).empty();
   switch (algorithm.kind) {
-  case Algorithm::Direct:
-    return {.seconds = seconds(directCycles(lowering)), .onlyOnRequest = isMatrixProduct};
+  case Algorithm::Direct: {
+    // Register tiles gain little on few columns. For a single row, they gain by reading in order.
+    bool isNarrow = contraction.knownCount(contraction.columns).value_or(tileRows) < tileRows;
+    return {.seconds = seconds(directCycles(lowering)),
+            .onlyOnRequest = !isNarrow && (isMatrixProduct || keepsFilter(contraction))};
+  }
   case Algorithm::Gemm:
     return {.seconds = seconds(gemmCycles(lowering)),
             .onlyOnRequest = !hasColumns && contraction.result &&

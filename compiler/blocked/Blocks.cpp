@@ -4,8 +4,6 @@
 
 namespace hpk::compiler {
 
-/// About as many multiply-adds of vectors as it costs to wake a thread.
-constexpr int64_t leastWorkOfThread = 1 << 14;
 /// In narrower blocks, preparing the rows again for each would take too long.
 constexpr int64_t narrowWidth = 64;
 
@@ -26,18 +24,17 @@ static Index workspaceLimit(const Lowering &lowering) {
 
 Blocks::Blocks(const Lowering &lowering, const Wishes &wishes, Index threads)
     : height(wishes.height), width(wishes.width), workers(threads), rowBlocks(threads),
-      b(lowering.b), panel(panelWidth(lowering)), rows(wishes.rows), columns(wishes.columns),
-      batches(lowering.count(lowering.contraction.batch)), rowTiles(rows.ceilDiv(tileRows).max(1)),
-      panels(columns.ceilDiv(panel).max(1)) {
+      lowering(lowering), b(lowering.b), panel(panelWidth(lowering)), rows(wishes.rows),
+      columns(wishes.columns), batches(lowering.count(lowering.contraction.batch)),
+      rowTiles(rows.ceilDiv(tileRows).max(1)), panels(columns.ceilDiv(panel).max(1)) {
   Index limit = workspaceLimit(lowering) / wishes.planes;
-  Index smallest = (wishes.rowCells + panel) * tileRows + wishes.columnCells * panel;
-  Index vectors = (lowering.resultCells() / lowering.lanes + batches * rows).min(1 << 30);
-  Index work = vectors * lowering.count(lowering.contraction.summed).min(1 << 30);
-  workers = threads.min(work / leastWorkOfThread).min(limit / smallest);
+  Index padding = wishes.columnCells * (2 * lowering.line);
+  Index smallest = (wishes.rowCells + panel) * tileRows + wishes.columnCells * panel + padding;
+  workers = threadsWorthWaking(lowering, threads).min(limit / smallest);
   workers = workers.min(batches * rowTiles * panels).max(1);
 
   // Blocks get narrower until they fit or are narrow, and then lower.
-  Index room = (limit / workers).min(wishes.room / wishes.planes);
+  Index room = (limit / workers - padding).min(wishes.room / wishes.planes);
   height = (height / tileRows).min(rowTiles).max(1) * tileRows;
   Index fitting = (room - height * wishes.rowCells) / (height + wishes.columnCells);
   Index narrowest = ((room - wishes.rowCells * tileRows) / (wishes.columnCells + tileRows));
@@ -51,23 +48,25 @@ Blocks::Blocks(const Lowering &lowering, const Wishes &wishes, Index threads)
   height = rowTiles.ceilDiv(rowBlocks) * tileRows;
 }
 
-void Blocks::forEach(Index worker, function_ref<void(const Block &)> body) const {
-  // The `position`-th of `parts` nearly equal parts of `total` begins here.
-  auto border = [](Index total, Index parts, Index position) {
-    return total / parts * position + total % parts * position / parts;
-  };
-  Index units = batches * rowBlocks * panels;
-  Range own = {border(units, workers, worker), border(units, workers, worker + 1)};
-  b.loop("strip", own.begin / panels, own.end.ceilDiv(panels), 1, [&](Index strip) {
-    Index position = strip % rowBlocks;
-    Range blockRows = {border(rowTiles, rowBlocks, position) * tileRows,
-                       (border(rowTiles, rowBlocks, position + 1) * tileRows).min(rows)};
+host::KernelOp Blocks::launch(StringRef suffix, function_ref<void(Index)> begin,
+                              function_ref<void(const Block &)> body) const {
+  return launchWorkers(lowering, suffix, workers, begin,
+                       [&](Index stretch, TakeTasks take) { visit(stretch, take, body); });
+}
+
+void Blocks::visit(Index stretch, TakeTasks take, function_ref<void(const Block &)> body) const {
+  Range own = partOf(batches * rowBlocks * panels, workers, stretch);
+  Index firstStrip = own.begin / panels, blocksOfStrip = panels.ceilDiv(width / panel);
+  take((own.end.ceilDiv(panels) - firstStrip) * blocksOfStrip, [&](Index task) {
+    Index strip = firstStrip + task / blocksOfStrip;
+    Range tiles = partOf(rowTiles, rowBlocks, strip % rowBlocks);
+    Range blockRows = {tiles.begin * tileRows, (tiles.end * tileRows).min(rows)};
+    // The stretch may have only a part of the strip, which then needs fewer blocks.
     Range run = {(own.begin - strip * panels).max(0), (own.end - strip * panels).min(panels)};
-    Index step = run.size().ceilDiv(run.size().ceilDiv(width / panel).max(1)).max(1);
-    b.loop("panel", run.begin, run.end, step, [&](Index first) {
-      Index end = ((first + step).min(run.end) * panel).min(columns);
-      body({strip / rowBlocks, blockRows, {first * panel, end}});
-    });
+    Index step = run.size().ceilDiv(run.size().ceilDiv(width / panel).max(1));
+    Index first = run.begin + task % blocksOfStrip * step;
+    Index end = ((first + step).min(run.end) * panel).min(columns);
+    b.when(first < run.end, [&] { body({strip / rowBlocks, blockRows, {first * panel, end}}); });
   });
 }
 

@@ -3,6 +3,7 @@
 // Vectors run along the result's contiguous index. A strip of neighbouring outputs along another
 // index is summed at once, so that they share their reads of both factors.
 #include "compiler/blocked/Kernels.h"
+#include "compiler/blocked/Stretches.h"
 #include "compiler/conv/PreparedFilter.h"
 #include "compiler/ir/Annotations.h"
 
@@ -16,8 +17,8 @@ constexpr int64_t longestStrip = 7, mostUnrolledTerms = 25;
 constexpr int64_t longestPiece = 2048;
 /// Of a loop, after which its totals join those around it. That keeps a long sum accurate.
 constexpr int64_t longestPartialSum = 256;
-/// About as many multiply-adds as it costs to hand out a tile and to start on fresh memory.
-constexpr int64_t leastWorkOfTile = 1 << 18;
+/// So many multiply-adds make the cost of taking a task small.
+constexpr int64_t leastWorkOfTask = 1 << 16;
 
 class Direct {
 public:
@@ -56,20 +57,26 @@ public:
     Index length = lowering.count(along), pieces = length.ceilDiv(longestPiece);
     Index strips = lowering.count(across).ceilDiv(strip);
     Index units = lowering.count(outer) * strips * pieces;
-    Index work = length.min(longestPiece) * strip * lowering.count(summed).min(leastWorkOfTile);
-    Index each = b(leastWorkOfTile).ceilDiv(work.max(1));
+    Index work = length.min(longestPiece) * strip * lowering.count(summed).min(leastWorkOfTask);
+    Index each = b(leastWorkOfTask).ceilDiv(work.max(1));
 
-    host::KernelOp kernel = lowering.launch("direct", units.ceilDiv(each), [&](Index tile) {
-      b.loop("strip", tile * each, units.min((tile + 1) * each), 1, [&](Index unit) {
-        point = lowering.origin();
-        contraction.unflatten(b, outer, unit / pieces / strips, point);
-        first = unit / pieces % strips * strip;
-        Index begin = unit % pieces * longestPiece;
-        // A scalar tail would repeat all of the sum for each of its cells.
-        lowering.alongRun(along, {begin, length.min(begin + longestPiece)}, Lanes::Masked, point,
-                          [&](Index) { buildStrip(); });
-      });
-    });
+    image = lowering.cellsOf(contraction.image.array());
+    auto buildUnit = [&](Index unit) {
+      point = lowering.origin();
+      contraction.unflatten(b, outer, unit / pieces / strips, point);
+      first = unit / pieces % strips * strip;
+      Index begin = unit % pieces * longestPiece;
+      buildPiece({begin, length.min(begin + longestPiece)});
+    };
+    Index workers = threadsWorthWaking(lowering, lowering.threads()).min(units).max(1);
+    host::KernelOp kernel =
+        launchWorkers(lowering, "direct", workers, nullptr, [&](Index stretch, TakeTasks take) {
+          Range own = partOf(units, workers, stretch);
+          take(own.size().ceilDiv(each), [&](Index task) {
+            Index begin = own.begin + task * each;
+            b.loop("unit", begin, own.end.min(begin + each), 1, buildUnit);
+          });
+        });
     if (strip > 1)
       noteApplied(kernel, Twine(strip) + " vectors along `" + contraction.name(across[0]) +
                               "` share their reads");
@@ -123,6 +130,43 @@ private:
   void moveTo(int64_t output) {
     if (!across.empty())
       point[across[0]] = b(first) + output;
+  }
+
+  void buildPiece(Range piece) {
+    Index rest = piece.end - piece.size() % lowering.lanes;
+    auto body = [&](Index lane) {
+      if (!along.empty())
+        point[along[0]] = lane;
+      buildStrip();
+    };
+    b.loop("vector", piece.begin, rest, lowering.lanes, [&](Index vector) {
+      prefetchNextStrip(vector);
+      lowering.inVectors({vector, vector + lowering.lanes}, body);
+    });
+    lowering.inLanes({rest, piece.end}, body);
+  }
+
+  /// With channels last, a strip reads a few runs of memory, in an order that the processor cannot
+  /// foresee. So each vector fetches its share of those of the next strip.
+  void prefetchNextStrip(Index vector) {
+    ArrayRef<Contraction::Window> windows = contraction.windows;
+    if (along.empty() || across.empty() || contraction.image.contiguous() != along[0] ||
+        windows.empty() || windows.back().output != across[0])
+      return;
+    int64_t pixels = strip * std::clamp<int64_t>(windows.back().stride.value_or(1), 1, 2);
+    Coordinates next = point;
+    next[along[0]] = b(0);
+    next[across[0]] = b(first) + strip;
+    next[windows.back().tap] = b(0);
+    std::optional<unsigned> tap;
+    if (windows.size() > 1 && looped == 0)
+      tap = windows.drop_back().back().tap;
+    for (int64_t run = 0; run < (tap ? *contraction.knownExtent(*tap) : 1); ++run) {
+      if (tap)
+        next[*tap] = b(run);
+      lowering.prefetch(image, lowering.cellOf(contraction.image, next) + vector * pixels,
+                        pixels * lowering.lanes);
+    }
   }
 
   void buildStrip() {
@@ -211,7 +255,7 @@ private:
   size_t looped;
   int64_t unrolled = 1;
 
-  Value turned;
+  Value image, turned;
   Indices turnedAxes;
   Coordinates point;
   /// The strip's first output.

@@ -64,7 +64,7 @@ public:
         contraction.result->contiguous() == columns.back())
       resultMemory = lowering.cellsOf(contraction.result->array());
 
-    host::KernelOp kernel = lowering.launch("gemm", blocks.workers, [&](Index worker) {
+    auto begin = [&](Index worker) {
       totals = worker * cells;
       leftCopy = b(totals) + blocks.height * stride;
       rightCopy = b(leftCopy) + blocks.height * leftStride;
@@ -76,8 +76,9 @@ public:
                [&](Index step) { setEntry(b(steps) + chunks.length + step, step); });
         findSteps(chunks[b(0)]);
       }
-      blocks.forEach(worker, [&](const Blocks::Block &block) { buildBlock(block); });
-    });
+    };
+    host::KernelOp kernel =
+        blocks.launch("gemm", begin, [&](const Blocks::Block &block) { buildBlock(block); });
     noteApplied(kernel, "register tiles of " + Twine(tileRows) + " x " +
                             Twine(panelWidth(lowering)) + ", with vectors from `" +
                             (isTurned ? contraction.image : contraction.filter).access.label() +
@@ -104,6 +105,7 @@ private:
   Blocks::Wishes wishes() const {
     Index height = lowering.count(rows), width = lowering.count(columns);
     Index rowCells = leftStride + 2 * lowering.line;
+    // An image on the right is copied again for each strip of rows, so those are high.
     if (isTurned)
       return {height, width, b(256), b(128), 1, rowCells, chunks.length, lowering.l2};
     return {height, width, b(96), b(512), 1, rowCells, b(0), lowering.l2 * 3 / 4};
@@ -254,7 +256,7 @@ private:
     contraction.unflatten(b, rows, block.rows.begin, corner);
     contraction.unflatten(b, columns, block.columns.begin, corner);
     auto prefetch = [&](Index first, int height, Index column, int64_t width) {
-      if (resultMemory && 1)
+      if (resultMemory)
         b.when((chunk + 1).equals(chunks.count), [&] {
           Index step = contraction.result->stride(b, rows.back());
           Index cell = lowering.cellOf(*contraction.result, corner) + first * step + column;
@@ -300,9 +302,7 @@ private:
 
 } // namespace
 
-host::KernelOp buildGemm(Lowering &lowering) {
-  return Gemm(lowering, lowering.b(ir::ThreadsOp::create(lowering.b).getResult())).build();
-}
+host::KernelOp buildGemm(Lowering &lowering) { return Gemm(lowering, lowering.threads()).build(); }
 
 Cost gemmCycles(Lowering &lowering) { return Gemm(lowering, lowering.b(assumedThreads)).cycles(); }
 

@@ -66,6 +66,10 @@ void Lowering::inVectors(Range range, function_ref<void(Index)> body) const {
   loop->setAttr(wholeVectorsAttribute, b.getUnitAttr());
 }
 
+void Lowering::inLanes(Range range, function_ref<void(Index)> body) const {
+  b.loop("", range.begin, range.end, 1, body)->setAttr(lanesAttribute, b.getI64IntegerAttr(lanes));
+}
+
 void Lowering::forEachRun(ArrayRef<unsigned> some, Range range, Coordinates &point,
                           function_ref<void(Range, Index)> body) const {
   if (some.size() < 2)
@@ -98,9 +102,10 @@ void Lowering::alongRun(ArrayRef<unsigned> some, Range run, Lanes how, Coordinat
       isLive = {};
     });
   // Only the widest vectors come with registers for masks.
-  scf::ForOp tail = b.loop("", rest, run.end, 1, visit);
-  if (how == Lanes::Masked || core.vectorBits >= 512)
-    tail->setAttr(lanesAttribute, b.getI64IntegerAttr(lanes));
+  if (core.vectorBits >= 512)
+    inLanes({rest, run.end}, visit);
+  else
+    b.loop("", rest, run.end, 1, visit);
 }
 
 void Lowering::forEach(ArrayRef<unsigned> some, Range range, Lanes how, Coordinates &point,

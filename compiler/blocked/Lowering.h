@@ -19,9 +19,7 @@ inline Index roundUp(Index value, int64_t step) { return value.ceilDiv(step) * s
 /// How a loop runs the last index of a run.
 enum class Lanes : uint8_t {
   None,
-  /// In vectors, the last of them under a mask.
-  Masked,
-  /// The same, or with the rest as scalars where stores under a mask are slow.
+  /// In vectors, and the rest under a mask, or as scalars where stores under a mask are slow.
   Exact,
   /// In whole vectors. Lanes past the end read zeros through `Lowering::read`, and may store into
   /// scratch memory that a later run overwrites.
@@ -39,6 +37,7 @@ public:
   /// Leaves out those whose extent is known to be 1.
   Indices moving(ArrayRef<unsigned> some) const;
   Index resultCells() const;
+  Index threads() const { return b(ir::ThreadsOp::create(b).getResult()); }
 
   /// An odd number of cache lines, so that rows this far apart fall into different sets.
   Index strideFor(Index cells) const { return (cells.ceilDiv(line) / 2 * 2 + 1) * line; }
@@ -53,6 +52,8 @@ public:
 
   /// `range` is a multiple of `lanes` long.
   void inVectors(Range range, function_ref<void(Index)> body) const;
+  /// The last vector is under a mask.
+  void inLanes(Range range, function_ref<void(Index)> body) const;
   /// Cuts the positions `range` of the flattened indices `some` into runs of their last index, and
   /// sets the others in `point`. Adding `shift` to the last index gives the distance into `range`.
   void forEachRun(ArrayRef<unsigned> some, Range range, Coordinates &point,

@@ -28,6 +28,10 @@ struct Axis : WinogradTransform {
   int64_t planes = 1;
 };
 
+bool isContiguous(const std::optional<Operand> &array, ArrayRef<unsigned> along) {
+  return array && !along.empty() && array->contiguous() == along.back();
+}
+
 class Winograd {
 public:
   Winograd(Lowering &lowering, int tile, Index threads)
@@ -43,11 +47,12 @@ public:
     panels.prepare([&](Coordinates &at) { return transformFilter(at); });
     Index each = blocks.height * tileStride;
     scratch = lowering.cellsOf(b.declareArray("tiles", lowering.type, {blocks.workers, each}));
-    host::KernelOp kernel = lowering.launch("winograd", blocks.workers, [&](Index worker) {
+    auto begin = [&](Index worker) {
       cells = worker * each;
       totals = b(cells) + cellStride * planes;
-      blocks.forEach(worker, [&](const Blocks::Block &block) { buildBlock(block); });
-    });
+    };
+    host::KernelOp kernel =
+        blocks.launch("winograd", begin, [&](const Blocks::Block &block) { buildBlock(block); });
     noteApplied(kernel, Twine(planes) + " matrix products for each block of tiles in the cache, " +
                             "in register tiles of " + Twine(tileRows) + " x " +
                             Twine(panelWidth(lowering)));
@@ -61,8 +66,7 @@ public:
     // For each plane of a vector, or of a cell where those are not side by side in memory.
     auto transformCycles = [&](const std::optional<Operand> &array, ArrayRef<unsigned> along,
                                double strided) {
-      bool isContiguous = array && !along.empty() && array->contiguous() == along.back();
-      return isContiguous ? 4.0 : strided * static_cast<double>(lowering.lanes);
+      return isContiguous(array, along) ? 4.0 : strided * static_cast<double>(lowering.lanes);
     };
     Cost input = (Cost(b, chunks.length / lowering.lanes) *
                       transformCycles(contraction.image, channels, 2.5) +
@@ -149,14 +153,27 @@ private:
     });
   }
 
+  /// Where each channel is an image of its own, a few at a time go through all tiles, since
+  /// neighbouring tiles then share cache lines.
+  void forEachPiece(Range tiles, Range all, bool isWhole, function_ref<void(Index, Range)> body) {
+    if (isWhole)
+      return forEachTile(tiles, [&](Index start) { body(start, all); });
+    b.loop("piece", all.begin, all.end, lowering.lanes, [&](Index begin) {
+      Range piece = {begin, all.end.min(begin + lowering.lanes)};
+      forEachTile(tiles, [&](Index start) { body(start + (begin - all.begin), piece); });
+    });
+  }
+
   void buildBlock(const Blocks::Block &block) {
     point = lowering.origin();
     contraction.unflatten(b, contraction.batch, block.batch, point);
     b.loop("chunk", 0, chunks.count, 1, [&](Index chunk) {
-      forEachTile(block.rows, [&](Index start) { transformInput(start + cells, chunks[chunk]); });
+      forEachPiece(block.rows, chunks[chunk], isContiguous(contraction.image, channels),
+                   [&](Index start, Range piece) { transformInput(start + cells, piece); });
       b.loop("plane", 0, planes, 1, [&](Index plane) { multiply(block, chunk, plane); });
     });
-    forEachTile(block.rows, [&](Index start) { transformOutput(start + totals, block.columns); });
+    forEachPiece(block.rows, block.columns, isContiguous(contraction.result, columns),
+                 [&](Index start, Range piece) { transformOutput(start + totals, piece); });
   }
 
   SmallVector<Value> loadLine(Index first, Index stride, int count) {
@@ -274,8 +291,7 @@ private:
 } // namespace
 
 host::KernelOp buildWinograd(Lowering &lowering, int tile) {
-  return Winograd(lowering, tile, lowering.b(ir::ThreadsOp::create(lowering.b).getResult()))
-      .build();
+  return Winograd(lowering, tile, lowering.threads()).build();
 }
 
 Cost winogradCycles(Lowering &lowering, int tile) {
