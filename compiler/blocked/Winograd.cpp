@@ -18,9 +18,6 @@
 namespace hpk::compiler {
 namespace {
 
-/// Short sums keep the rounding errors small, which the output transform then enlarges.
-constexpr int64_t longestChunk = 64;
-
 struct Axis : WinogradTransform {
   /// The window's two indices.
   unsigned row, tap;
@@ -37,7 +34,8 @@ public:
   Winograd(Lowering &lowering, int tile, Index threads)
       : lowering(lowering), contraction(lowering.contraction), b(lowering.b), axes(findAxes(tile)),
         planes(axes[0].planes * axes[0].cells), columns(lowering.moving(contraction.columns)),
-        channels(findChannels()), chunks(lowering.count(channels), longestChunk, lowering.lanes),
+        channels(findChannels()),
+        chunks(lowering.count(channels), cpuWinogradChunk, lowering.lanes),
         panels(lowering, channels, chunks, planes),
         cellStride(lowering.strideFor(chunks.length + (channels.size() > 1 ? lowering.lanes : 0))),
         blocks(lowering, wishes(), threads), totalStride(lowering.strideFor(blocks.width)),
