@@ -226,13 +226,16 @@ private:
 class FusedWinograd {
 public:
   FusedWinograd(Builder &b, const WinogradPlan &best, const Target &target)
-      : b(b), problem(*best.problem), c(problem.contraction), target(target),
+      : b(b), best(best), problem(*best.problem), c(problem.contraction), target(target),
         batch(b, c, varying(c, c.batch)), columns(b, c, varying(c, c.columns)),
         terms(b, c, problem.summed),
         tiles(b, c, problem.tileIndices, problem.tileExtents(b, best.minTilesAcross)),
         image(b, c, c.image, terms, best.unit, problem.overhanging()),
         filter(b, best, batch, columns, image) {
     image.zeros = filter.zeros;
+  }
+
+  void build() {
     Value suits = best.isWide ? image.suitsWideLoads(b) : b.boolean(true);
     if (isFalse(suits))
       buildKernel(best.gathering(), "winograd");
@@ -290,6 +293,7 @@ private:
   }
 
   Builder &b;
+  const WinogradPlan &best;
   const WinogradProblem &problem;
   const Contraction &c;
   const Target &target;
@@ -313,7 +317,7 @@ struct FuseWinograd : impl::FuseWinogradBase<FuseWinograd> {
       std::optional<WinogradPlan> plan = WinogradPlan::choose(b, problem, gpu);
       if (!plan)
         continue;
-      FusedWinograd(b, *plan, gpu);
+      FusedWinograd(b, *plan, gpu).build();
       forall.erase();
     }
   }
