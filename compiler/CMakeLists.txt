@@ -65,9 +65,11 @@ add_library(hpk_compiler STATIC
   conv/Term.cpp
   conv/Transform.cpp
   conv/WinogradTransform.cpp
+  cpu/Chains.cpp
   cpu/ExpandArithmetic.cpp
   cpu/Interior.cpp
   cpu/MapToTiles.cpp
+  cpu/PaddedCopies.cpp
   cpu/RowGroup.cpp
   cpu/RowLoops.cpp
   cpu/StreamStores.cpp

@@ -10,6 +10,24 @@
 namespace hpk::compiler {
 namespace {
 
+/// So that they can be done block by block, as all else is.
+void spellOutWholeArrayOps(scf::ForOp loop) {
+  loop.walk([](Operation *op) {
+    if (!isa<ir::ZeroOp, ir::CopyOp>(op))
+      return;
+    Builder b(op);
+    Value to = op->getOperand(0);
+    auto type = cast<ir::ArrayType>(to.getType());
+    b.forall(nameOf(to), SmallVector<Value>(type.getRank(), b(0)), ir::extentsOf(to),
+             [&](ValueRange cell) {
+               b.write(to, cell,
+                       isa<ir::CopyOp>(op) ? b.read(op->getOperand(1), cell)
+                                           : b.zero(type.getValueType()));
+             });
+    op->erase();
+  });
+}
+
 /// So that they still make sense among those of other statements.
 void nameSubjectInNotes(Operation *statement) {
   for (StringRef list : {appliedNotes, declinedNotes})
@@ -347,6 +365,18 @@ private:
 
 } // namespace
 
-void buildWavefront(TimeLoop &time, const TimeTiles &tiles) { Wavefront(time, tiles).run(); }
+std::string replaceByWavefront(scf::ForOp loop, TimeTiles::Purpose purpose, int64_t cacheBytes) {
+  spellOutWholeArrayOps(loop);
+  TimeLoop time(loop, TimeTiles::maxAxes);
+  std::optional<TimeTiles> tiles;
+  if (time.obstacle.empty())
+    tiles.emplace(time, purpose, cacheBytes);
+  std::string obstacle = tiles ? tiles->obstacle : time.obstacle;
+  if (obstacle.empty())
+    Wavefront(time, *tiles).run();
+  else
+    loop.erase();
+  return obstacle;
+}
 
 } // namespace hpk::compiler

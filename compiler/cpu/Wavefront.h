@@ -16,7 +16,8 @@
 
 namespace hpk::compiler {
 
-/// Replaces the loop by launches whose kernels still hold its statements.
-void buildWavefront(TimeLoop &time, const TimeTiles &tiles);
+/// Builds launches whose kernels still hold the loop's statements, or returns why not. Either way
+/// the loop is gone.
+std::string replaceByWavefront(scf::ForOp loop, TimeTiles::Purpose purpose, int64_t cacheBytes);
 
 } // namespace hpk::compiler

@@ -43,3 +43,21 @@ def test_fluxes_under_any_rule_are_blocked(on, rng, device, rule):
         }}"""
     inputs = {"u": rng.random((37, 70), np.float32)}
     on(device).expect(program, inputs, on("reference")(program, inputs, ["u"]), 1e-5)
+
+
+@pytest.mark.parametrize("width", [128, 127])
+def test_planes_that_alias_give_the_plain_answer(on, rng, width):
+    program = """
+        kernel deep(inout u: f64[NZ, NY, NX] boundary periodic, out before: f64[NZ, NY, NX]) {
+          var old: f64[NZ, NY, NX] boundary periodic;
+          repeat 17 {
+            old[z, y, x] = sum(k in -3..4: u[z+k, y+1, x-1]) / 7 - old[z, y, x] / 2;
+            swap(u, old);
+          }
+          before = old;
+        }"""
+    start = rng.random((5, 256, width))
+    u, old = start, np.zeros_like(start)
+    for _ in range(17):
+        u, old = sum(np.roll(u, (-k, -1, 1), (0, 1, 2)) for k in range(-3, 4)) / 7 - old / 2, u
+    on("cpu").expect(program, {"u": start}, {"u": u, "before": old}, 1e-12)
