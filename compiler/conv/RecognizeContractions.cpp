@@ -53,6 +53,42 @@ ir::WriteOp firstWriteOf(ir::ForallOp forall) {
   return llvm::find_if(accesses, [](Access access) { return access.asWrite(); })->asWrite();
 }
 
+/// One forall for several inside each other that have only `let`s between them, or null.
+ir::ForallOp buildOneBox(Builder &b, ir::ForallOp outermost) {
+  auto isLet = [](Operation &op) { return isPure(&op) || isa<ir::ReadOp>(op); };
+  SmallVector<ir::ForallOp> nest = {outermost};
+  while (!nest.back().getBody()->empty()) {
+    Block &body = *nest.back().getBody();
+    auto inner = dyn_cast<ir::ForallOp>(body.back());
+    if (!inner || !llvm::all_of(llvm::drop_end(body), isLet) ||
+        !llvm::all_of(inner->getOperands(),
+                      [&](Value bound) { return isInvariant(bound, outermost); }))
+      break;
+    nest.push_back(inner);
+  }
+  if (nest.size() == 1)
+    return nullptr;
+
+  SmallVector<Value> indices, begins, ends;
+  for (ir::ForallOp level : nest)
+    for (Value index : level.getBody()->getArguments()) {
+      indices.push_back(index);
+      begins.push_back(hoist(b, rangeOf(index)->begin, outermost));
+      ends.push_back(hoist(b, rangeOf(index)->end, outermost));
+    }
+  ir::ForallOp flat = b.forall(outermost.getLabel(), begins, ends, [&](ValueRange point) {
+    IRMapping mapping;
+    for (auto [index, fresh] : llvm::zip(indices, point))
+      mapping.map(index, named(nameOf(index), fresh));
+    for (ir::ForallOp level : nest)
+      for (Operation &op : *level.getBody())
+        if (level == nest.back() || !isa<ir::ForallOp>(op))
+          b.clone(op, mapping);
+  });
+  inheritAnnotations(flat, outermost);
+  return flat;
+}
+
 class Recognizer {
 public:
   Recognizer(ir::ForallOp forall, std::optional<Algorithm> preferred) : forall(forall) {
@@ -88,12 +124,16 @@ private:
     SmallVector<ir::ReduceOp> sums = contractionsIn(forall);
     {
       Trial trial(forall);
-      ir::ForallOp gather = buildGather(trial.b, forall);
-      if (auto gathered = gather ? contractionsIn(gather) : SmallVector<ir::ReduceOp>();
-          !gathered.empty()) {
+      ir::ForallOp flat = buildOneBox(trial.b, forall);
+      ir::ForallOp gather = buildGather(trial.b, flat ? flat : forall);
+      ir::ForallOp respelled = gather ? gather : flat;
+      if (auto found = respelled ? contractionsIn(respelled) : SmallVector<ir::ReduceOp>();
+          !found.empty()) {
+        if (flat && gather)
+          flat.erase();
         trial.keep();
-        std::exchange(forall, gather).erase();
-        sums = gathered;
+        std::exchange(forall, respelled).erase();
+        sums = found;
       }
     }
     if (sums.empty())
