@@ -89,6 +89,27 @@ ir::ForallOp buildOneBox(Builder &b, ir::ForallOp outermost) {
   return flat;
 }
 
+/// A `fn` such as `v > 0 ? v : v / 4` repeats its argument. CSE leaves those copies, as they read.
+void mergeEqualSums(ir::ForallOp forall) {
+  SmallVector<ir::ReduceOp> earlier;
+  forall.walk<WalkOrder::PreOrder>([&](ir::ReduceOp reduce) {
+    if (reduce.getCombiner() != ir::Combiner::Sum)
+      return WalkResult::advance();
+    auto *same = llvm::find_if(earlier, [&](ir::ReduceOp other) {
+      return other->getParentRegion()->isAncestor(reduce->getParentRegion()) &&
+             OperationEquivalence::isEquivalentTo(other, reduce,
+                                                  OperationEquivalence::IgnoreLocations);
+    });
+    if (same == earlier.end()) {
+      earlier.push_back(reduce);
+    } else {
+      reduce.replaceAllUsesWith(same->getResult());
+      reduce.erase();
+    }
+    return WalkResult::skip();
+  });
+}
+
 class Recognizer {
 public:
   Recognizer(ir::ForallOp forall, std::optional<Algorithm> preferred) : forall(forall) {
@@ -117,6 +138,7 @@ public:
 private:
   /// Leaves one sum in the statement that is a contraction, if it can.
   bool findSum() {
+    mergeEqualSums(forall);
     bool movedSome = false;
     for (ir::ReduceOp pooled : pooledSumsIn(forall, forall))
       movedSome |= moveAhead(pooled);
