@@ -34,6 +34,7 @@ add_library(hpk_compiler STATIC
   analysis/Access.cpp
   analysis/Facts.cpp
   analysis/Linear.cpp
+  analysis/LoopBody.cpp
   blocked/BlockContractions.cpp
   blocked/Blocks.cpp
   blocked/Direct.cpp
@@ -74,6 +75,7 @@ add_library(hpk_compiler STATIC
   cpu/RowLoops.cpp
   cpu/StreamStores.cpp
   cpu/TileTime.cpp
+  cpu/TimeLoop.cpp
   cpu/TimeTiles.cpp
   cpu/Vectorize.cpp
   cpu/Wavefront.cpp
@@ -153,9 +155,7 @@ add_library(hpk_compiler STATIC
   stencil/FuseProducers.cpp
   stencil/FuseSiblings.cpp
   stencil/FuseSweeps.cpp
-  stencil/LoopBody.cpp
-  stencil/ShareReads.cpp
-  stencil/TimeLoop.cpp)
+  stencil/ShareReads.cpp)
 target_link_libraries(hpk_compiler PRIVATE MLIR LLVM hpk_dsl hpk_gpu hpk_runtime hpk_support hpk_target)
 
 # What hpk-opt shares with the library, and hpkc does not need.

@@ -2,9 +2,9 @@
 
 #include "compiler/analysis/Access.h"
 #include "compiler/analysis/Linear.h"
+#include "compiler/analysis/LoopBody.h"
 #include "compiler/conv/Algorithm.h"
 #include "compiler/ir/Annotations.h"
-#include "compiler/stencil/LoopBody.h"
 
 #include "mlir/IR/IRMapping.h"
 

@@ -8,13 +8,13 @@
 #include "compiler/conv/Normalize.h"
 
 #include "compiler/analysis/Linear.h"
+#include "compiler/analysis/LoopBody.h"
 #include "compiler/conv/Algorithm.h"
 #include "compiler/conv/Bounds.h"
 #include "compiler/conv/Factors.h"
 #include "compiler/conv/Guards.h"
 #include "compiler/conv/Slice.h"
 #include "compiler/ir/Annotations.h"
-#include "compiler/stencil/LoopBody.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
 

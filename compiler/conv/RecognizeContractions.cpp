@@ -11,13 +11,13 @@
 // of a lattice, is better off with the passes for stencils, and stays as it is. Runs first, while
 // sums are still whole.
 #include "compiler/analysis/Linear.h"
+#include "compiler/analysis/LoopBody.h"
 #include "compiler/conv/Algorithm.h"
 #include "compiler/conv/Epilogue.h"
 #include "compiler/conv/Normalize.h"
 #include "compiler/conv/Scatter.h"
 #include "compiler/conv/Slice.h"
 #include "compiler/ir/Annotations.h"
-#include "compiler/stencil/LoopBody.h"
 
 #include "compiler/Passes.h"
 

@@ -9,9 +9,9 @@
 // stay in a core's cache, and long along the slow axis. Tiles depend on the sizes alone, never on
 // the number of threads.
 #include "compiler/analysis/Linear.h"
+#include "compiler/analysis/LoopBody.h"
 #include "compiler/cpu/RowLoops.h"
 #include "compiler/dense/Mapping.h"
-#include "compiler/stencil/LoopBody.h"
 
 #include "compiler/Passes.h"
 

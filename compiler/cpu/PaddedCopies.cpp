@@ -1,9 +1,9 @@
 #include "compiler/cpu/PaddedCopies.h"
 
 #include "compiler/analysis/Linear.h"
+#include "compiler/analysis/LoopBody.h"
 #include "compiler/ir/Annotations.h"
 #include "compiler/ir/Host.h"
-#include "compiler/stencil/LoopBody.h"
 
 #include "mlir/IR/IRMapping.h"
 

@@ -12,13 +12,9 @@
 #pragma once
 
 #include "compiler/cpu/Interior.h"
+#include "compiler/ir/Rows.h"
 
 namespace hpk::compiler {
-
-/// On an `scf.for`, for Vectorize: how many of its iterations to run at once.
-constexpr llvm::StringLiteral lanesAttribute = "hpk.lanes";
-/// With it: the loop's trips are a multiple of that, so it needs no mask.
-constexpr llvm::StringLiteral wholeVectorsAttribute = "hpk.whole_vectors";
 
 /// The axis along which a stencil comes back to the same rows, and so the one that tiles stream on.
 inline size_t slowAxisOf(ir::ForallOp forall) {

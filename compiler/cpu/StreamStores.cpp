@@ -7,7 +7,7 @@
 // Only arrays that a kernel never reads qualify, and only if no cache could keep them for the next.
 // Runs after Vectorize. The runtime fences after each thread's tiles.
 #include "compiler/analysis/Linear.h"
-#include "compiler/cpu/RowLoops.h"
+#include "compiler/ir/Rows.h"
 
 #include "compiler/Passes.h"
 
@@ -21,7 +21,7 @@ namespace {
 
 /// A core gathers only a few lines at once, and writes any that it must give up in slow pieces.
 constexpr int64_t maxStreams = 4, shortestRowBytes = 512;
-/// The shared cache is about so many times a core's own.
+/// The whole shared cache is about so many times a core's own.
 constexpr int64_t sharedCacheFactor = 64;
 
 bool isOnlyWritten(Value memory) {

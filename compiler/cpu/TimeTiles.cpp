@@ -7,6 +7,7 @@
 
 namespace hpk::compiler {
 
+/// Of four bytes. That is also whole vectors of any type.
 constexpr int64_t cellsPerLine = 16;
 /// Deeper than this, memory is no longer the limit, and the slices in flight outgrow the shared
 /// cache.
@@ -102,7 +103,8 @@ void TimeTiles::planWindow() {
 SmallVector<Index> TimeTiles::blockSizes(Builder &b, Index points, Index width) const {
   // The prefetcher starts afresh on each row and each plane of a block, which costs more than a
   // trip to the shared cache. So blocks are as wide as lets the slices in flight stay in that.
-  constexpr int64_t smallestBlock = 2048, cellsPerPoint = 16, sharedCacheFactor = 8;
+  // A core's share of it is taken as a multiple of its own cache.
+  constexpr int64_t smallestBlock = 2048, cellsPerPoint = 16, shareOfSharedCache = 8;
   Index fewestCells = (points * cellsPerPoint).max(smallestBlock);
   auto inLines = [](Index count) { return count.ceilDiv(cellsPerLine) * cellsPerLine; };
   if (time.rank == 1)
@@ -111,7 +113,7 @@ SmallVector<Index> TimeTiles::blockSizes(Builder &b, Index points, Index width) 
   // At least half of a block's slices are then still near from the step before.
   int64_t slices = std::clamp<int64_t>(int64_t(llvm::alignTo(2 * lags[0].perStep, 4)), 4, 16);
   int64_t inFlight = slices + depth * lags[0].perStep;
-  int64_t sliceCells = sharedCacheFactor * cacheBytes / cellBytes / inFlight;
+  int64_t sliceCells = shareOfSharedCache * cacheBytes / cellBytes / inFlight;
   Access grid = main->touches.front().access;
   Index row = time.rank == 2 ? b(1) : b(hoist(b, grid.extent(grid.rank() - 1), time.loop)).max(1);
   Index widest = (b(sliceCells) / row).max(time.rank == 2 ? 2048 : 24);

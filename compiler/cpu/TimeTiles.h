@@ -1,7 +1,7 @@
 // The cost model of TileTime: how many steps to take at once, and on how large a block.
 #pragma once
 
-#include "compiler/stencil/TimeLoop.h"
+#include "compiler/cpu/TimeLoop.h"
 
 namespace hpk::compiler {
 

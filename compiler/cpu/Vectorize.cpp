@@ -7,8 +7,8 @@
 // The iterations are known to be independent, so there is nothing to prove. As on a GPU, a value is
 // the same in all lanes, or rises by a constant from lane to lane, or is a vector; and a condition
 // that differs between lanes becomes a mask. Rows with atomics or ragged inner loops stay scalar.
-#include "compiler/cpu/RowLoops.h"
 #include "compiler/dense/Mapping.h"
+#include "compiler/ir/Rows.h"
 
 #include "compiler/Passes.h"
 

@@ -1,8 +1,8 @@
 #include "compiler/cpu/Wavefront.h"
 
+#include "compiler/analysis/LoopBody.h"
 #include "compiler/ir/Annotations.h"
 #include "compiler/ir/Host.h"
-#include "compiler/stencil/LoopBody.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/IR/IRMapping.h"

@@ -1,6 +1,6 @@
 #include "compiler/gpu/Classify.h"
 
-#include "compiler/stencil/LoopBody.h"
+#include "compiler/analysis/LoopBody.h"
 
 namespace hpk::compiler {
 namespace {

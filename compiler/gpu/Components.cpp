@@ -4,8 +4,8 @@
 // Each component can then have registers of its own, and a halo of its own.
 #include "compiler/gpu/Components.h"
 
+#include "compiler/analysis/LoopBody.h"
 #include "compiler/gpu/Step.h"
-#include "compiler/stencil/LoopBody.h"
 
 #include "mlir/IR/IRMapping.h"
 

@@ -9,10 +9,10 @@
 // A workgroup loads a tile with a halo, takes it through all those steps on chip, and stores its
 // core. Tiles overlap, so they need nothing from each other, at the price of computing the halo
 // more than once. Runs after ResolveHazards, whose second buffers become registers.
+#include "compiler/analysis/LoopBody.h"
 #include "compiler/gpu/Components.h"
 #include "compiler/gpu/TimeTileCost.h"
 #include "compiler/ir/Annotations.h"
-#include "compiler/stencil/LoopBody.h"
 
 #include "compiler/Passes.h"
 

@@ -1,7 +1,7 @@
 #include "compiler/gpu/Step.h"
 
+#include "compiler/analysis/LoopBody.h"
 #include "compiler/gpu/Classify.h"
-#include "compiler/stencil/LoopBody.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 

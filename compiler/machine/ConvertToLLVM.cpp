@@ -6,7 +6,7 @@
 //
 // Upstream's patterns do the rest. Runs after LowerLaunches, and after structured control flow has
 // become branches, from which a function can return.
-#include "compiler/cpu/RowLoops.h"
+#include "compiler/ir/Rows.h"
 
 #include "compiler/Passes.h"
 

@@ -5,7 +5,7 @@
 //
 // Kernels that EmbedKernels turned into source are launched by name instead.
 // This is the machine-code twin of what the printer does through <hpk/launch.h>.
-#include "compiler/cpu/RowLoops.h"
+#include "compiler/ir/Rows.h"
 
 #include "compiler/Passes.h"
 

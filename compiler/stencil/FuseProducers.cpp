@@ -9,9 +9,9 @@
 // ResolveHazards, so that a consumer may overwrite what the producer reads.
 #include "compiler/analysis/Access.h"
 #include "compiler/analysis/Facts.h"
+#include "compiler/analysis/LoopBody.h"
 #include "compiler/conv/Contraction.h"
 #include "compiler/ir/Annotations.h"
-#include "compiler/stencil/LoopBody.h"
 
 #include "compiler/Passes.h"
 

@@ -10,9 +10,9 @@
 // Runs before ResolveHazards, while a read still means the value from before the statement.
 #include "compiler/analysis/Access.h"
 #include "compiler/analysis/Linear.h"
+#include "compiler/analysis/LoopBody.h"
 #include "compiler/conv/Contraction.h"
 #include "compiler/ir/Annotations.h"
-#include "compiler/stencil/LoopBody.h"
 
 #include "compiler/Passes.h"
 

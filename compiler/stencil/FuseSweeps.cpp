@@ -8,9 +8,9 @@
 // Runs after ResolveHazards, since a read in the loop must now see the writes before it.
 #include "compiler/analysis/Access.h"
 #include "compiler/analysis/Linear.h"
+#include "compiler/analysis/LoopBody.h"
 #include "compiler/conv/Contraction.h"
 #include "compiler/ir/Annotations.h"
-#include "compiler/stencil/LoopBody.h"
 
 #include "compiler/Passes.h"
 

@@ -1,7 +1,7 @@
-#include "compiler/stencil/TimeLoop.h"
+#include "compiler/cpu/TimeLoop.h"
 
 #include "compiler/analysis/Facts.h"
-#include "compiler/stencil/LoopBody.h"
+#include "compiler/analysis/LoopBody.h"
 
 #include "llvm/ADT/SetVector.h"
 

@@ -1,4 +1,4 @@
-#include "compiler/stencil/LoopBody.h"
+#include "compiler/analysis/LoopBody.h"
 
 #include "compiler/analysis/Linear.h"
 #include "compiler/ir/Host.h"
