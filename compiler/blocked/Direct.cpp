@@ -3,6 +3,7 @@
 // Vectors run along the result's contiguous index. A strip of neighbouring outputs along another
 // index is summed at once, so that they share their reads of both factors.
 #include "compiler/blocked/Kernels.h"
+#include "compiler/blocked/Reach.h"
 #include "compiler/blocked/Stretches.h"
 #include "compiler/conv/PreparedFilter.h"
 #include "compiler/ir/Annotations.h"
@@ -134,16 +135,31 @@ private:
 
   void buildPiece(Range piece) {
     Index rest = piece.end - piece.size() % lowering.lanes;
-    auto body = [&](Index lane) {
-      if (!along.empty())
-        point[along[0]] = lane;
-      buildStrip();
+    Reach reach(lowering, contraction.image);
+    reach.widen(along, b(lowering.lanes));
+    reach.widen(across, b(strip));
+    Coordinates corner = point;
+    auto body = [&](bool isInterior) {
+      return [this, isInterior](Index lane) {
+        if (!along.empty())
+          point[along[0]] = lane;
+        buildStrip(isInterior);
+      };
     };
     b.loop("vector", piece.begin, rest, lowering.lanes, [&](Index vector) {
       prefetchNextStrip(vector);
-      lowering.inVectors({vector, vector + lowering.lanes}, body);
+      for (unsigned index : along)
+        corner[index] = vector;
+      for (unsigned index : across)
+        corner[index] = first;
+      Value isWhole = lowering.count(across) >= b(first) + strip;
+      Range lanes = {vector, vector + lowering.lanes};
+      b.when(
+          b.both(isWhole, reach.staysInside(corner)),
+          [&] { lowering.inVectors(lanes, body(/*isInterior=*/true)); },
+          [&] { lowering.inVectors(lanes, body(/*isInterior=*/false)); });
     });
-    lowering.inLanes({rest, piece.end}, body);
+    lowering.inLanes({rest, piece.end}, body(/*isInterior=*/false));
   }
 
   /// With channels last, a strip reads a few runs of memory, in an order that the processor cannot
@@ -169,11 +185,12 @@ private:
     }
   }
 
-  void buildStrip() {
+  void buildStrip(bool isInterior) {
+    needsRules = !isInterior;
     Totals totals = addLoops(0, Totals(strip, b.zero(lowering.type)));
     for (int64_t output = 0; output < strip; ++output) {
       moveTo(output);
-      b.when(b(first) + output < lowering.count(across),
+      b.when(isInterior ? b.boolean(true) : b(first) + output < lowering.count(across),
              [&] { contraction.finish(b, point, totals[output]); });
     }
   }
@@ -218,6 +235,11 @@ private:
     return key;
   }
 
+  Value readInterior() const {
+    return b.convert(b.load(image, Value(lowering.cellOf(contraction.image, point))),
+                     lowering.type);
+  }
+
   Totals addUnrolled(Totals totals) {
     std::map<std::vector<int64_t>, Value> cells;
     for (int64_t term = 0; term < unrolled; ++term) {
@@ -236,7 +258,7 @@ private:
           offsets[across[0]] = output;
         Value &cell = cells[keyOf(offsets)];
         if (!cell)
-          cell = lowering.read(contraction.image, point, across);
+          cell = needsRules ? lowering.read(contraction.image, point, across) : readInterior();
         Value product = arith::MulFOp::create(b, cell, weight, arith::FastMathFlags::contract);
         totals[output] = b.combine(ir::Combiner::Sum, totals[output], product);
       }
@@ -260,6 +282,7 @@ private:
   Coordinates point;
   /// The strip's first output.
   Value first;
+  bool needsRules = true;
 };
 
 } // namespace

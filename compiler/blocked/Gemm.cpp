@@ -7,6 +7,7 @@
 #include "compiler/blocked/Blocks.h"
 #include "compiler/blocked/Kernels.h"
 #include "compiler/blocked/Panels.h"
+#include "compiler/blocked/Reach.h"
 #include "compiler/blocked/RegisterTiles.h"
 #include "compiler/ir/Annotations.h"
 
@@ -147,25 +148,10 @@ private:
 
   /// The cell of each row's first term, or -1 for a row that is to be copied.
   void findStarts(const Blocks::Block &block) {
-    // How far the sum reaches from there, both ways along each axis.
-    SmallVector<Range> reaches;
-    for (unsigned axis = 0; axis < left.access.rank(); ++axis) {
-      Range &reach = reaches.emplace_back(b(0), b(0));
-      for (unsigned index : summed) {
-        Coordinates last = lowering.origin();
-        last[index] = lowering.extent(index) - 1;
-        Index move = left.subscript(b, axis, last) - left.subscript(b, axis, lowering.origin());
-        reach = {reach.begin + move.min(0), reach.end + move.max(0)};
-      }
-    }
+    Reach reach(lowering, left);
     lowering.forEach(rows, block.rows, Lanes::None, point, [&](Index row) {
-      Value staysInPlace = block.columns.size() < columnsWorthCopy;
-      for (auto [axis, reach] : llvm::enumerate(reaches)) {
-        Index first = left.subscript(b, axis, point), extent = b(left.access.extent(axis));
-        if (left.access.rule(axis) != ir::Rule::Inside)
-          staysInPlace =
-              b.both(staysInPlace, b.both(first + reach.begin >= 0, first + reach.end < extent));
-      }
+      Value staysInPlace =
+          b.both(block.columns.size() < columnsWorthCopy, reach.staysInside(point));
       setEntry(b(starts) + row, b(b.select(staysInPlace, lowering.cellOf(left, point), b(-1))));
     });
   }
