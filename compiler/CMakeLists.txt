@@ -41,7 +41,7 @@ add_library(hpk_compiler STATIC
   blocked/Gemm.cpp
   blocked/Lowering.cpp
   blocked/Panels.cpp
-  blocked/Reach.cpp
+  blocked/ReadBox.cpp
   blocked/RegisterTiles.cpp
   blocked/Stretches.cpp
   blocked/Winograd.cpp

@@ -3,7 +3,7 @@
 // Vectors run along the result's contiguous index. A strip of neighbouring outputs along another
 // index is summed at once, so that they share their reads of both factors.
 #include "compiler/blocked/Kernels.h"
-#include "compiler/blocked/Reach.h"
+#include "compiler/blocked/ReadBox.h"
 #include "compiler/blocked/Stretches.h"
 #include "compiler/conv/PreparedFilter.h"
 #include "compiler/ir/Annotations.h"
@@ -135,7 +135,7 @@ private:
 
   void buildPiece(Range piece) {
     Index rest = piece.end - piece.size() % lowering.lanes;
-    Reach reach(lowering, contraction.image);
+    ReadBox reach(lowering, contraction.image);
     reach.widen(along, b(lowering.lanes));
     reach.widen(across, b(strip));
     Coordinates corner = point;

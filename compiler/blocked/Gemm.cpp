@@ -7,7 +7,7 @@
 #include "compiler/blocked/Blocks.h"
 #include "compiler/blocked/Kernels.h"
 #include "compiler/blocked/Panels.h"
-#include "compiler/blocked/Reach.h"
+#include "compiler/blocked/ReadBox.h"
 #include "compiler/blocked/RegisterTiles.h"
 #include "compiler/ir/Annotations.h"
 
@@ -148,7 +148,7 @@ private:
 
   /// The cell of each row's first term, or -1 for a row that is to be copied.
   void findStarts(const Blocks::Block &block) {
-    Reach reach(lowering, left);
+    ReadBox reach(lowering, left);
     lowering.forEach(rows, block.rows, Lanes::None, point, [&](Index row) {
       Value staysInPlace =
           b.both(block.columns.size() < columnsWorthCopy, reach.staysInside(point));

@@ -1,6 +1,6 @@
 #include "compiler/blocked/Lowering.h"
 
-#include "compiler/cpu/RowLoops.h"
+#include "compiler/ir/Rows.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 

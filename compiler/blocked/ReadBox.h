@@ -5,10 +5,10 @@
 
 namespace hpk::compiler {
 
-class Reach {
+class ReadBox {
 public:
   /// The box spans the whole sum.
-  Reach(const Lowering &lowering, const Operand &factor);
+  ReadBox(const Lowering &lowering, const Operand &factor);
   /// And `count` values of each of `some` indices.
   void widen(ArrayRef<unsigned> some, Index count);
 

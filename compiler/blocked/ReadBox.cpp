@@ -1,15 +1,15 @@
-#include "compiler/blocked/Reach.h"
+#include "compiler/blocked/ReadBox.h"
 
 namespace hpk::compiler {
 
-Reach::Reach(const Lowering &lowering, const Operand &factor)
+ReadBox::ReadBox(const Lowering &lowering, const Operand &factor)
     : lowering(lowering), factor(factor),
       distances(factor.access.rank(), {lowering.b(0), lowering.b(0)}) {
   for (unsigned index : lowering.contraction.summed)
     widen(index, lowering.extent(index));
 }
 
-void Reach::widen(ArrayRef<unsigned> some, Index count) {
+void ReadBox::widen(ArrayRef<unsigned> some, Index count) {
   Builder &b = lowering.b;
   for (unsigned index : some) {
     Coordinates first = lowering.origin(), last = first;
@@ -21,7 +21,7 @@ void Reach::widen(ArrayRef<unsigned> some, Index count) {
   }
 }
 
-Value Reach::staysInside(Point point) const {
+Value ReadBox::staysInside(Point point) const {
   Builder &b = lowering.b;
   Value inside = b.boolean(true);
   for (auto [axis, both] : llvm::enumerate(distances)) {
