@@ -44,7 +44,8 @@ class Inputs(Fields):
 
     def read(self, name: str, age: int, offsets: tuple[int, ...]) -> Expr:
         if (name, age) not in self.images:
-            image = hl.ImageParam(self.type, self.problem.rank, f"{name}{age}")
+            # Halide calls unnamed functions f0, f1 and so on, and fails on a clash.
+            image = hl.ImageParam(self.type, self.problem.rank, f"in_{name}{age}")
             constrain(image, self.levels[name][age], -self.problem.scheme.radius)
             self.images[name, age] = image
         return self.images[name, age][self.at(offsets)]
