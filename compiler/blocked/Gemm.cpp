@@ -16,6 +16,8 @@ namespace {
 
 /// Also what keeps a long sum accurate, so it is the same on every processor.
 constexpr int64_t longestChunk = 256;
+/// The totals of so many chunks are then set aside in f64.
+constexpr int64_t chunksPerCarry = 32;
 /// Rows that meet this many columns are worth a copy, which no two of them share a cache set in.
 constexpr int64_t columnsWorthCopy = 256;
 
@@ -57,6 +59,10 @@ public:
       return lowering.cellsOf(b.declareArray(name, type, {blocks.workers, each}));
     };
     scratch = declare("blocks", lowering.type, cells);
+    Value isLong = b(chunksPerCarry) < chunks.count;
+    if (lowering.type.isF32() && !matchPattern(isLong, m_Zero()))
+      carries =
+          declare("carries", b.getF64Type(), b(b.select(isLong, blocks.height * stride, b(0))));
     if (mayReadInPlace) {
       tables = declare("offsets", b.getIndexType(), entries);
       leftMemory = lowering.cellsOf(left.array());
@@ -67,6 +73,7 @@ public:
 
     auto begin = [&](Index worker) {
       totals = worker * cells;
+      ownCarries = worker * blocks.height * stride;
       leftCopy = b(totals) + blocks.height * stride;
       rightCopy = b(leftCopy) + blocks.height * leftStride;
       starts = worker * entries;
@@ -133,6 +140,8 @@ private:
       if (isTurned)
         copyRight(block.columns, chunks[chunk]);
       multiply(block, chunk);
+      if (carries)
+        carry(block, chunk);
     });
     auto finishRow = [&](Index row, Range run, Index shift) {
       lowering.alongRun(columns, run, Lanes::Exact, point, [&](Index last) {
@@ -143,6 +152,27 @@ private:
     lowering.forEachRun(columns, block.columns, point, [&](Range run, Index shift) {
       lowering.forEach(rows, block.rows, Lanes::None, point,
                        [&](Index row) { finishRow(row, run, shift); });
+    });
+  }
+
+  /// After every few chunks of a long sum, and after its last, which leaves the result in `totals`.
+  void carry(const Blocks::Block &block, Index chunk) {
+    Value isDue =
+        b.either(((chunk + 1) % chunksPerCarry).equals(0), (chunk + 1).equals(chunks.count));
+    b.when(b.both(isDue, b(chunksPerCarry) < chunks.count), [&] {
+      b.loop("row", 0, block.rows.size(), 1, [&](Index row) {
+        b.loop("column", 0, block.columns.size(), 1, [&](Index column) {
+          Value total = row * stride + column + totals, kept = row * stride + column + ownCarries;
+          Type wide = b.getF64Type();
+          Value earlier = b.choose(
+              chunk < chunksPerCarry, [&] { return b.zero(wide); },
+              [&] { return b.load(carries, kept); });
+          Value sum =
+              b.combine(ir::Combiner::Sum, earlier, b.convert(b.load(scratch, total), wide));
+          b.store(sum, carries, kept);
+          b.store(b.convert(sum, lowering.type), scratch, total);
+        });
+      });
     });
   }
 
@@ -249,13 +279,14 @@ private:
           lowering.prefetch(resultMemory, cell, width, height, step);
         });
     };
-    BlockProduct product{block.rows.size(),
-                         block.columns.size(),
-                         chunks[chunk].size(),
-                         findRows,
-                         {scratch, b(rightCopy), stride},
-                         {scratch, b(totals), stride, b(0) < chunk},
-                         prefetch};
+    BlockProduct product{
+        block.rows.size(),
+        block.columns.size(),
+        chunks[chunk].size(),
+        findRows,
+        {scratch, b(rightCopy), stride},
+        {scratch, b(totals), stride, b(0) < (carries ? chunk % chunksPerCarry : chunk)},
+        prefetch};
     if (!isTurned) {
       auto start = [&](Index at) {
         return panels.start(block.batch, at, b(0), block.columns.begin);
@@ -280,7 +311,7 @@ private:
   Index stride;
   bool mayReadInPlace, needsTable;
 
-  Value scratch, tables, leftMemory, resultMemory;
+  Value scratch, carries, ownCarries, tables, leftMemory, resultMemory;
   /// A worker's parts of `scratch`, and of `tables`. The steps of a copy follow those in place.
   Value totals, leftCopy, rightCopy, starts, copies, steps;
   Coordinates point;

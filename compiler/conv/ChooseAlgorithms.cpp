@@ -241,10 +241,29 @@ private:
   SmallVector<std::string> declined;
 };
 
+/// Cleaning up may have found that nothing uses the sum.
+void unmarkIfSumIsGone(ir::ForallOp forall) {
+  if (llvm::any_of(forall.getOps<ir::ReduceOp>(), isContraction))
+    return;
+  forall->removeAttr(contractionMark);
+  Algorithm::detachFrom(forall);
+}
+
+/// Nothing vouches for the factors of a statement without points, so no filter may be prepared.
+void skipIfEmpty(ir::ForallOp forall) {
+  Builder b(forall);
+  Value hasPoints = b.boolean(true);
+  for (Value extent : forall.getEnds())
+    hasPoints = b.both(hasPoints, b(0) < extent);
+  if (!matchPattern(hasPoints, m_One()))
+    forall->moveBefore(scf::IfOp::create(b, hasPoints, /*withElseRegion=*/false).thenYield());
+}
+
 struct ChooseAlgorithms : impl::ChooseAlgorithmsBase<ChooseAlgorithms> {
   using Base::Base;
 
   void runOnOperation() override {
+    llvm::for_each(Contraction::under(getOperation()), unmarkIfSumIsGone);
     for (ir::ForallOp forall : Contraction::under(getOperation())) {
       std::optional<Algorithm> asked =
           Algorithm::of(forall) ? Algorithm::of(forall) : Algorithm::named(conv);
@@ -256,6 +275,8 @@ struct ChooseAlgorithms : impl::ChooseAlgorithmsBase<ChooseAlgorithms> {
     if (!statements.empty() && !target.empty())
       device.gpu = findTarget(target);
     for (ir::ForallOp forall : statements) {
+      if (device.gpu)
+        skipIfEmpty(forall);
       Choice choice(forall, device);
       std::optional<Algorithm> directive = Algorithm::of(forall);
       if (!directive)

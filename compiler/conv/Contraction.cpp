@@ -63,6 +63,26 @@ ir::Rule Operand::ruleOf(unsigned axis, ArrayRef<unsigned> overhanging) const {
                                                             : access.rule(axis);
 }
 
+/// A tile that overhangs must not fetch a cell that the sum never reads, which may hold anything.
+/// It repeats the last one instead, as that reaches only outputs that do not exist.
+static Value subscriptWithinReach(Builder &b, const Operand &operand, unsigned axis, Point point,
+                                  ArrayRef<unsigned> overhanging) {
+  Index subscript = operand.subscript(b, axis, point);
+  auto own = llvm::filter_to_vector(
+      overhanging, [&](unsigned index) { return operand.subscripts[axis].uses(index); });
+  // Only Winograd, whose taps overhang too, mixes a cell into outputs that do not need it.
+  if (own.size() < 2)
+    return subscript;
+  SmallVector<Value> indices = indicesOf(operand.access.op->getParentOfType<ir::ReduceOp>());
+  SmallVector<Value> last(point);
+  for (unsigned index : own)
+    last[index] = b(rangeOf(indices[index])->end) - 1;
+  Index reach = operand.subscript(b, axis, last);
+  bool coversAxis =
+      !operand.access.folds(axis) && distanceBetween(operand.access.extent(axis), reach) >= -1;
+  return coversAxis ? subscript : subscript.min(reach);
+}
+
 Value Operand::fillOf(Builder &b, unsigned axis) const {
   if (access.rule(axis) != ir::Rule::Constant)
     return b.zero(access.type().getValueType());
@@ -77,7 +97,8 @@ Operand::Place Operand::place(Builder &b, Point point, ArrayRef<unsigned> overha
                                getAsOpFoldResult(second) == OpFoldResult(constant));
   };
   for (unsigned axis = 0; axis < access.rank(); ++axis) {
-    Value index = subscript(b, axis, point), extent = access.extent(axis);
+    Value index = subscriptWithinReach(b, *this, axis, point, overhanging);
+    Value extent = access.extent(axis);
     if (ruleOf(axis, overhanging) == ir::Rule::Constant) {
       // The first axis that is outside gives the value.
       Value fill = fillOf(b, axis);
@@ -98,7 +119,7 @@ Value Operand::read(Builder &b, Point point, ArrayRef<unsigned> overhanging) con
   SmallVector<Value> cell, fills;
   SmallVector<int32_t> rules;
   for (unsigned axis = 0; axis < access.rank(); ++axis) {
-    cell.push_back(subscript(b, axis, point));
+    cell.push_back(subscriptWithinReach(b, *this, axis, point, overhanging));
     rules.push_back(static_cast<int32_t>(ruleOf(axis, overhanging)));
   }
   if (llvm::is_contained(rules, static_cast<int32_t>(ir::Rule::Constant))) {

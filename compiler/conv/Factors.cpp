@@ -71,7 +71,8 @@ private:
 
   std::optional<Operand> asOperand(Value factor) const {
     auto read = factor ? factor.getDefiningOp<ir::ReadOp>() : nullptr;
-    if (!read ||
+    // A table is no memory that a back end could address, so it is stored like any other factor.
+    if (!read || !touchesArrays(read) ||
         !llvm::all_of(read.getFills(), [&](Value fill) { return isInvariant(fill, forall); }))
       return std::nullopt;
     return Operand::of(Access(read), indices, forall);

@@ -1,5 +1,6 @@
 #include "compiler/conv/PreparedFilter.h"
 
+#include "compiler/analysis/LoopBody.h"
 #include "compiler/ir/Annotations.h"
 #include "compiler/ir/Host.h"
 
@@ -31,7 +32,9 @@ static SmallVector<Value> keyOf(scf::IfOp filling, ir::KeepOp keep) {
   Block *block = alone->addEntryBlock();
   OpBuilder copier = OpBuilder::atBlockEnd(block);
   IRMapping mapping;
+  // Reads take the shape of the filter for granted.
   SmallVector<Value> key(1);
+  llvm::append_range(key, ir::extentsOf(keep.getSource()));
   for (Value input : inputs) {
     if (matchPattern(input, m_Constant())) {
       copier.clone(*input.getDefiningOp(), mapping);
@@ -52,6 +55,17 @@ static SmallVector<Value> keyOf(scf::IfOp filling, ir::KeepOp keep) {
   alone->print(stream, OpPrintingFlags().printGenericOpForm().assumeVerified());
   key[0] = b(static_cast<int64_t>(llvm::xxh3_64bits(text) >> 1));
   return key;
+}
+
+/// Whether some loop around `keep` can come back to the same key.
+static bool mayRecur(ir::KeepOp keep, ValueRange key) {
+  for (Operation *op = keep->getParentOp(); op; op = op->getParentOp()) {
+    auto loop = dyn_cast<scf::ForOp>(op);
+    auto moves = [&](Value part) { return dependsOn(part, loop.getInductionVar(), loop); };
+    if (isa<scf::WhileOp>(op) || (loop && llvm::none_of(key, moves)))
+      return true;
+  }
+  return false;
 }
 
 static void describe(scf::IfOp filling, const Twine &note) {
@@ -80,7 +94,7 @@ Value prepareFilter(Builder &b, const Contraction &contraction, StringRef name, 
   std::string prepares = ("prepares `" + contraction.filter.access.label() + "`").str();
   bool repeats = readOnlyParameterOf(contraction) && keep->getParentOfType<LoopLikeOpInterface>();
   if (SmallVector<Value> key = lasting || repeats ? keyOf(filling, keep) : SmallVector<Value>();
-      !key.empty()) {
+      !key.empty() && (lasting || mayRecur(keep, key))) {
     keep.getKeyMutable().assign(key);
     describe(filling, prepares + (lasting ? " once, and keeps the result until it changes"
                                           : " once in each call, not for each trip of the loop"));

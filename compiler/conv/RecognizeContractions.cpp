@@ -128,6 +128,8 @@ public:
     if (isDirected)
       return refuse(forall,
                     "`@" + Algorithm::of(forall)->name() + "` cannot be used here: " + whyNot);
+    if (isNearMiss)
+      noteDeclined(forall, "a convolution or matrix product: " + whyNot);
     Algorithm::detachFrom(forall);
     return success();
   }
@@ -186,6 +188,7 @@ private:
     Normalized normalized = normalize(trial.b, term);
     if (!normalized.forall) {
       whyNot = normalized.whyNot;
+      isNearMiss = true;
       return false;
     }
     Contraction contraction(normalized.forall);
@@ -262,6 +265,8 @@ private:
   ir::ReduceOp sum;
   /// Whether a directive, or `--conv`, asks for an algorithm that only contractions have.
   bool isDirected, isPreferred;
+  /// Whether a sum of products was found, but could not be brought into form.
+  bool isNearMiss = false;
   std::string whyNot = "the statement has no sum of the products of two arrays of floats";
 };
 

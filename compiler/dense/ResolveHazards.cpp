@@ -10,6 +10,7 @@
 // Additions that may meet in one cell become atomic, in a wider copy if the cells are narrow.
 #include "compiler/analysis/Access.h"
 #include "compiler/analysis/Facts.h"
+#include "compiler/conv/Contraction.h"
 #include "compiler/ir/Annotations.h"
 
 #include "compiler/Passes.h"
@@ -96,7 +97,7 @@ public:
       spellOutAddition(writes[0]);
     if (llvm::any_of(writes, setsWholeArray) && llvm::none_of(writes, adds))
       return writeToNewArray();
-    if (!additionsMeet && leavesOnlyAFrame()) {
+    if (!additionsMeet && !isContraction(forall) && leavesOnlyAFrame()) {
       coverWholeArray();
       return writeToNewArray();
     }

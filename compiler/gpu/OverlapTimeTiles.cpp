@@ -202,6 +202,12 @@ private:
     declaration->erase();
   }
 
+  /// Without a halo, no tile reads what another writes.
+  static bool isInPlace(const Step &step, const TimeTile &tile) {
+    return llvm::all_of(llvm::seq(step.rank),
+                        [&](unsigned axis) { return tile.core(axis) == tile.size(axis); });
+  }
+
   void rewrite(const Step &step, const TimeTile &tile) {
     scf::ForOp steps = step.loop;
     moveHostWorkAhead(steps);
@@ -211,12 +217,15 @@ private:
           Value end = named("end_step", first + (b(steps.getUpperBound()) - first).min(tile.depth));
           DenseMap<Value, Value> next;
           for (Value array : step.results())
-            next[array] = b.declareArray(nameOf(array).str() + "_next",
-                                         cast<ir::ArrayType>(array.getType()).getElement(),
-                                         ir::extentsOf(array));
+            next[array] = isInPlace(step, tile)
+                              ? array
+                              : b.declareArray(nameOf(array).str() + "_next",
+                                               cast<ir::ArrayType>(array.getType()).getElement(),
+                                               ir::extentsOf(array));
           explain(buildTimeTile(b, step, tile, limits, first, end, next), step, tile);
           for (Value array : step.results())
-            ir::SwapOp::create(b, array, next[array]);
+            if (next[array] != array)
+              ir::SwapOp::create(b, array, next[array]);
         });
     steps.erase();
   }

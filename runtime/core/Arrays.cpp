@@ -102,9 +102,15 @@ hpk_array &Arrays::keep(const ArrayShape &shape, const hpk_array &source,
     isNew = !lasting || !queue.device.kept.find(entry);
     if (isNew && !held.hasRoomFor(entry))
       return create(shape);
-    if (isNew)
-      entry.memory = std::make_shared<Allocation>(queue.device, entry.bytes,
-                                                  std::string("`") + shape.name + "`");
+    try {
+      if (isNew)
+        entry.memory = std::make_shared<Allocation>(queue.device, entry.bytes,
+                                                    std::string("`") + shape.name + "`");
+    } catch (const Error &error) {
+      if (error.status != HPK_OUT_OF_MEMORY)
+        throw;
+      return create(shape); // Which can make room.
+    }
     if (isNew && lasting)
       bequests.push_back(entry);
     held.add(entry);

@@ -269,8 +269,14 @@ struct InMemory {
     T at[N];
   };
 #else
+#ifdef HPK_SIM
+  // The instrumentation cannot tell a promise of 8 bytes from one of 16.
+  enum { promised = bytes == 8 && N * sizeof(T) > 8 ? 4 : bytes };
+#else
+  enum { promised = bytes };
+#endif
   typedef typename Element<T>::Kept Type
-      __attribute__((ext_vector_type(N), aligned(bytes), may_alias));
+      __attribute__((ext_vector_type(N), aligned(promised), may_alias));
 #endif
 };
 } // namespace detail
