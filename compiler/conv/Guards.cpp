@@ -28,9 +28,7 @@ public:
     }
     if (!llvm::all_of(others, [&](const Term::Guard *guard) { return matchBound(*guard); }) ||
         !llvm::all_of(llvm::seq(image.rank()), [&](unsigned axis) { return padIfNeeded(axis); }) ||
-        !isHarmless(filter.asRead()) ||
-        !llvm::all_of(llvm::concat<const Value>(term.scales, term.divisors),
-                      [&](Value scale) { return isHarmless(scale); }))
+        !isHarmless(filter.asRead()))
       return std::nullopt;
     return found;
   }
@@ -151,7 +149,13 @@ std::optional<Guards> Guards::of(const Term &term) {
     return std::nullopt;
   auto first = term.factors[0].getDefiningOp<ir::ReadOp>();
   auto second = term.factors[1].getDefiningOp<ir::ReadOp>();
-  if (!first || !second)
+  // A sum of skipped terms is 0, which a scale that is not finite would spoil.
+  auto isOrdinary = [](Value scale) {
+    APFloat value(0.0);
+    return matchPattern(scale, m_ConstantFloat(&value)) && value.isFiniteNonZero();
+  };
+  if (!first || !second ||
+      !llvm::all_of(llvm::concat<const Value>(term.scales, term.divisors), isOrdinary))
     return std::nullopt;
   std::optional<Guards> guards = Matcher(term, first, second).match();
   return guards ? guards : Matcher(term, second, first).match();

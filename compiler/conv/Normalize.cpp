@@ -335,7 +335,8 @@ StringRef kernelNameOf(ir::ForallOp statement) {
 Normalized normalize(Builder &b, const Term &term) {
   std::optional<Guards> guards = Guards::of(term);
   if (!guards)
-    return {.whyNot = "its term has a condition that is not one of padding or of a stride"};
+    return {.whyNot = "its term has a test that is not for padding, a scale under a test, or a "
+                      "stride that is over 16 or shares a divisor with the dilation"};
   return Normalizer(b, term, *guards).run();
 }
 

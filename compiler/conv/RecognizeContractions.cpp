@@ -110,6 +110,20 @@ void mergeEqualSums(ir::ForallOp forall) {
   });
 }
 
+/// A bound such as `H div stride` repeats, between two foralls, a test that the call has passed.
+void dropRepeatedChecks(func::FuncOp function) {
+  DenseSet<Value> passed;
+  for (Operation &op : llvm::make_early_inc_range(function.front()))
+    op.walk([&](scf::IfOp test) {
+      if (test.elseBlock() || !isa<ir::FailOp>(test.thenBlock()->front()))
+        return;
+      if (passed.contains(test.getCondition()))
+        test.erase();
+      else if (test == &op)
+        passed.insert(test.getCondition());
+    });
+}
+
 class Recognizer {
 public:
   Recognizer(ir::ForallOp forall, std::optional<Algorithm> preferred) : forall(forall) {
@@ -274,6 +288,7 @@ struct RecognizeContractions : impl::RecognizeContractionsBase<RecognizeContract
   using Base::Base;
 
   void runOnOperation() override {
+    llvm::for_each(getOperation().getOps<func::FuncOp>(), dropRepeatedChecks);
     SmallVector<Operation *> statements = statementsUnder(getOperation());
     for (size_t next = 0; next < statements.size(); ++next) {
       auto forall = dyn_cast<ir::ForallOp>(statements[next]);
