@@ -99,6 +99,7 @@ HPK_DEVICE detail::Array<unsigned, N> cvt_rna_tf32(detail::Array<float, N> value
   HPK_DEVICE vec<Sum, of_c> name(vec<Factor, of_a> a, vec<Factor, of_b> b, vec<Sum, of_c> c)
 
 // clang-format off
+// NOLINTBEGIN(modernize-use-nullptr): sim takes the modifiers as null pointers, so only 0 compiles.
 HPK_MATRIX(mfma_16x16x16_f16, f16, 4, 4, float, 4)
   HPK_SINCE_CDNA1(__builtin_amdgcn_mfma_f32_16x16x16f16(a.native, b.native, c.native, 0, 0, 0))
 HPK_MATRIX(mfma_32x32x8_f16, f16, 4, 4, float, 16)
@@ -115,6 +116,7 @@ HPK_MATRIX(mfma_32x32x2_f32, float, 1, 1, float, 16)
   HPK_SINCE_CDNA1(__builtin_amdgcn_mfma_f32_32x32x2f32(a[0], b[0], c.native, 0, 0, 0))
 HPK_MATRIX(mfma_16x16x4_f64, double, 1, 1, double, 4)
   HPK_SINCE_CDNA2(__builtin_amdgcn_mfma_f64_16x16x4f64(a[0], b[0], c.native, 0, 0, 0))
+// NOLINTEND(modernize-use-nullptr)
 
 // The names are from Hygon's published code. They have never met its compiler.
 HPK_MATRIX(mmac_16x16x16_f16, f16, 4, 4, float, 4)

@@ -66,6 +66,7 @@ template <class Floats>
 HPK_SIM_REGISTER Floats cvt_rna_tf32(Floats values) {
   typedef unsigned Words __attribute__((ext_vector_type(sizeof values / 4)));
   Words bits = __builtin_bit_cast(Words, values);
+  // NOLINTNEXTLINE(misc-redundant-expression): a test for NaN.
   return values == values ? __builtin_bit_cast(Floats, bits + 0x1000) : values;
 }
 } // namespace hpk::ptx
