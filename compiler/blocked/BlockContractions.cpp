@@ -68,9 +68,7 @@ struct BlockContractions : impl::BlockContractionsBase<BlockContractions> {
       Contraction contraction(forall);
       Builder b(forall);
       Lowering lowering(b, contraction, {vectorBits, vectorRegisters, l1Bytes, l2Bytes});
-      // The factors are known to be inside their arrays only if there is an output.
-      b.when(b(0) < lowering.resultCells(),
-             [&] { inheritFromContraction(build(lowering, *algorithm), contraction); });
+      inheritFromContraction(build(lowering, *algorithm), contraction);
       forall.erase();
     }
   }

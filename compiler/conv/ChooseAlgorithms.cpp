@@ -11,6 +11,7 @@
 // known sizes one copy is left, and otherwise the host picks for each call without any search.
 // Runs just before the back ends' passes, which build what it has chosen.
 #include "compiler/conv/Algorithm.h"
+#include "compiler/conv/Bounds.h"
 #include "compiler/conv/CommonCase.h"
 #include "compiler/conv/WinogradTransform.h"
 #include "compiler/ir/Annotations.h"
@@ -252,9 +253,7 @@ void unmarkIfSumIsGone(ir::ForallOp forall) {
 /// Nothing vouches for the factors of a statement without points, so no filter may be prepared.
 void skipIfEmpty(ir::ForallOp forall) {
   Builder b(forall);
-  Value hasPoints = b.boolean(true);
-  for (Value extent : forall.getEnds())
-    hasPoints = b.both(hasPoints, b(0) < extent);
+  Value hasPoints = buildHasPoints(b, llvm::to_vector_of<Value>(forall.getBody()->getArguments()));
   if (!matchPattern(hasPoints, m_One()))
     forall->moveBefore(scf::IfOp::create(b, hasPoints, /*withElseRegion=*/false).thenYield());
 }
@@ -275,8 +274,7 @@ struct ChooseAlgorithms : impl::ChooseAlgorithmsBase<ChooseAlgorithms> {
     if (!statements.empty() && !target.empty())
       device.gpu = findTarget(target);
     for (ir::ForallOp forall : statements) {
-      if (device.gpu)
-        skipIfEmpty(forall);
+      skipIfEmpty(forall);
       Choice choice(forall, device);
       std::optional<Algorithm> directive = Algorithm::of(forall);
       if (!directive)

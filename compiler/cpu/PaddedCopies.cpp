@@ -3,7 +3,7 @@
 #include "compiler/analysis/Linear.h"
 #include "compiler/analysis/LoopBody.h"
 #include "compiler/ir/Annotations.h"
-#include "compiler/ir/Host.h"
+#include "compiler/ir/WholeArrays.h"
 
 #include "mlir/IR/IRMapping.h"
 
@@ -34,24 +34,12 @@ static SmallVector<Value> gridsOf(scf::ForOp loop) {
 }
 
 static Value isWorthCopying(Builder &b, scf::ForOp loop, Value wide, ArrayRef<Value> grids) {
-  auto bytesOf = [&](Value array, size_t lastAxes) {
-    Index bytes = b(host::bytesOf(cast<ir::ArrayType>(array.getType()).getCellType()));
-    for (Value extent : ir::extentsOf(array).take_back(lastAxes))
-      bytes = bytes * extent;
-    return bytes;
-  };
-  Index total = b(0), plane = bytesOf(wide, 2);
+  Index total = b(0), plane = buildBytes(b, wide, ir::extentsOf(wide).size() - 2);
   for (Value grid : grids)
-    total = total + bytesOf(grid, ir::extentsOf(grid).size());
+    total = total + buildBytes(b, grid);
   Value aliases = b.both(plane >= 1, (plane % aliasingBytes).equals(0));
   Value isLong = b(loop.getUpperBound()) - loop.getLowerBound() >= fewestSteps;
   return b.both(b.both(aliases, isLong), total < maxCopiedBytes + 1);
-}
-
-static void copyCells(Builder &b, const Twine &label, Value to, Value from) {
-  ValueRange extents = ir::extentsOf(to);
-  b.forall(label.str(), SmallVector<Value>(extents.size(), b(0)), extents,
-           [&](ValueRange cell) { b.write(to, cell, b.read(from, cell)); });
 }
 
 /// Whether anything can see what the loop leaves in `array`.

@@ -8,6 +8,7 @@
 // Runs after Vectorize. The runtime fences after each thread's tiles.
 #include "compiler/analysis/Linear.h"
 #include "compiler/ir/Rows.h"
+#include "compiler/ir/WholeArrays.h"
 
 #include "compiler/Passes.h"
 
@@ -36,10 +37,7 @@ void stream(vector::StoreOp store, scf::ForOp row, int64_t cacheBytes) {
   if (vectorBytes < 16)
     return;
   Builder b(cells);
-  Index bytes = b(cellBytes);
-  for (Value extent : ir::extentsOf(cells.getArray()))
-    bytes = bytes * extent;
-  Value isLarge = bytes >= sharedCacheFactor * cacheBytes;
+  Value isLarge = buildBytes(b, cells.getArray()) >= sharedCacheFactor * cacheBytes;
 
   b.setInsertionPoint(store);
   Value isLong = (b(row.getUpperBound()) - row.getLowerBound()) * cellBytes >= shortestRowBytes;

@@ -12,6 +12,7 @@
 #include "compiler/analysis/Facts.h"
 #include "compiler/conv/Contraction.h"
 #include "compiler/ir/Annotations.h"
+#include "compiler/ir/WholeArrays.h"
 
 #include "compiler/Passes.h"
 
@@ -202,13 +203,8 @@ private:
   }
 
   void addInWiderCopy() {
-    auto convertCells = [&](StringRef suffix, Value to, Value from) {
-      SmallVector<Value> zeros(type().getRank(), b(0));
-      b.forall((forall.getLabel() + suffix).str(), zeros, ir::extentsOf(array),
-               [&](ValueRange cell) { b.write(to, cell, b.read(from, cell)); });
-    };
     Value wide = declareLike("_wide", type().getValueType());
-    convertCells("_widen", wide, array);
+    copyCells(b, forall.getLabel() + "_widen", wide, array);
     for (Access write : writes) {
       write.setArray(wide);
       if (adds(write))
@@ -218,7 +214,7 @@ private:
       write.asWrite().getValueMutable().assign(before.convert(narrow, type().getValueType()));
     }
     b.setInsertionPointAfter(forall);
-    convertCells("_narrow", array, wide);
+    copyCells(b, forall.getLabel() + "_narrow", array, wide);
   }
 
   ir::ForallOp forall;

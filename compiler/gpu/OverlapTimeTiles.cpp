@@ -13,6 +13,7 @@
 #include "compiler/gpu/Components.h"
 #include "compiler/gpu/TimeTileCost.h"
 #include "compiler/ir/Annotations.h"
+#include "compiler/ir/WholeArrays.h"
 
 #include "compiler/Passes.h"
 
@@ -70,12 +71,8 @@ Proviso copiesAreSmall(Builder &b, const Step &step) {
   for (const Field &field : step.fields)
     more += field.lasts ? field.evolves : -1;
   Index bytes = b(0);
-  for (Value array : more > 0 ? step.results() : llvm::SetVector<Value>()) {
-    Index own = b(host::bytesOf(cast<ir::ArrayType>(array.getType()).getCellType()));
-    for (Value extent : ir::extentsOf(array))
-      own = own * extent;
-    bytes = bytes + own;
-  }
+  for (Value array : more > 0 ? step.results() : llvm::SetVector<Value>())
+    bytes = bytes + buildBytes(b, array);
   return {b(maxExtraGibibytes << 30) >= bytes,
           formatv("second copies of its arrays would take more than {0} GiB", maxExtraGibibytes)};
 }

@@ -1,5 +1,6 @@
 #include "compiler/matrix/GemmPlan.h"
 
+#include "compiler/ir/WholeArrays.h"
 #include "compiler/matrix/Factor.h"
 #include "compiler/matrix/PackedFilter.h"
 #include "compiler/matrix/Workgroups.h"
@@ -11,17 +12,10 @@ constexpr int64_t maxTermsInOneSum = 8192;
 /// Fewer steps do not pay for a workgroup's start and end, and for joining the parts.
 constexpr int64_t minStepsPerPart = 16, maxParts = 1024;
 
-static Index bytesOf(Builder &b, const Operand &operand) {
-  Index bytes = b(host::bytesOf(operand.element()));
-  for (Value extent : ir::extentsOf(operand.array()))
-    bytes = bytes * extent;
-  return bytes;
-}
-
 GemmSizes::GemmSizes(Builder &b, const Contraction &c)
     : batch(c.count(b, c.batch)), rows(c.count(b, c.rows)), columns(c.count(b, c.columns)),
-      terms(c.count(b, c.summed)), imageBytes(bytesOf(b, c.image)),
-      filterBytes(bytesOf(b, c.filter)),
+      terms(c.count(b, c.summed)), imageBytes(buildBytes(b, c.image.array())),
+      filterBytes(buildBytes(b, c.filter.array())),
       resultBytes(batch * rows * columns * host::bytesOf(c.image.element())) {}
 
 Index GemmPlan::parts(Builder &b, const GemmSizes &sizes, const Target &target) const {
