@@ -19,6 +19,15 @@ is_debian_12() {
   [[ -r /etc/os-release && $(. /etc/os-release && echo "$ID ${VERSION_ID-}") == "debian 12" ]]
 }
 
+# Debian 12 has LLVM 22 in its security suite alone, and a minimal root does not list that suite.
+# sources_with_security prints apt's main list with the suite added, from the mirror in use.
+sources_with_security() {
+  local mirror
+  mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Codename: bookworm' | sed -n 1p)
+  cat /etc/apt/sources.list 2>/dev/null || true
+  [[ -z $mirror ]] || printf '\ndeb %s-security bookworm-security main\n' "${mirror%/}"
+}
+
 # install_missing PACKAGE...
 install_missing() {
   if ! is_debian_12; then
@@ -42,9 +51,19 @@ install_missing() {
     sudo=(sudo)
   fi
   echo "Installing with ${sudo[*]:+sudo }apt-get: ${missing[*]}" >&2
-  "${sudo[@]}" apt-get update
-  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
-    apt-get install --yes --no-install-recommends "${missing[@]}"
+  local apt=("${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get) sources='' status=0
+  "${apt[@]}" update
+  if [[ -z $(apt-get indextargets 'Codename: bookworm-security') ]]; then
+    echo "Using the suite bookworm-security too, which has LLVM 22. apt's settings stay as they are." >&2
+    sources=$(mktemp --suffix .list)
+    sources_with_security >"$sources"
+    apt+=(-o "Dir::Etc::SourceList=$sources")
+    "${apt[@]}" update ||
+      echo "warning: if LLVM 22 is not found, add bookworm-security to apt's sources" >&2
+  fi
+  "${apt[@]}" install --yes --no-install-recommends "${missing[@]}" || status=$?
+  rm -f "$sources"
+  return $status
 }
 
 # install_from_pypi VENV REQUIREMENT...: makes that virtual environment, unless it has just these.
