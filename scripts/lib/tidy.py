@@ -4,6 +4,9 @@
 
 A pass is remembered under a hash of the tool, its settings, the compile command and every file
 that the compiler read. The checkout's own path is left out, so that clones share their passes.
+
+Most of the time goes into headers, so neighbours that are compiled alike are checked as one text.
+If that fails, perhaps because their private names clash, each half is checked, down to one file.
 """
 
 import functools
@@ -13,11 +16,23 @@ import os
 import shlex
 import subprocess
 import sys
+import tempfile
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 TIDY = "clang-tidy-22"
+MOST_IN_A_BATCH = 8
+
+
+@dataclass
+class Source:
+    path: Path
+    flags: tuple[str, ...]
+    #: None if the build has no record of what the file reads.
+    stamp: Path | None
 
 
 def output_of(*command: str | Path) -> str:
@@ -48,13 +63,43 @@ def fingerprint(settings: str, command: str, files: list[Path]) -> str:
     return hashlib.sha256(text.encode()).hexdigest()
 
 
-def passes(build: Path, source: Path, stamp: Path | None) -> bool:
-    result = subprocess.run([TIDY, "--quiet", "-p", build, source], capture_output=True, text=True)
-    if result.returncode != 0:
-        print(f"{source}:\n{result.stdout}{result.stderr}", flush=True)
-    elif stamp:
-        stamp.touch()
-    return result.returncode == 0
+def check_as_one(build: Path, batch: list[Source]) -> subprocess.CompletedProcess[str]:
+    """The text stands in for the first file, and so gets its flags and settings."""
+    first = str(batch[0].path)
+    with tempfile.TemporaryDirectory() as folder:
+        text, overlay = Path(folder, "batch"), Path(folder, "overlay.json")
+        text.write_bytes(b"\n".join(source.path.read_bytes() for source in batch))
+        entry = {"type": "file", "name": first, "external-contents": str(text)}
+        overlay.write_text(
+            json.dumps({"version": 0, "use-external-names": False, "roots": [entry]})
+        )
+        command = [TIDY, "--quiet", f"-p={build}", f"--vfsoverlay={overlay}", first]
+        return subprocess.run(command, capture_output=True, text=True)
+
+
+def passes(build: Path, batch: list[Source]) -> bool:
+    result = check_as_one(build, batch)
+    if result.returncode == 0:
+        for source in batch:
+            if source.stamp:
+                source.stamp.touch()
+        return True
+    if len(batch) == 1:
+        print(f"{batch[0].path}:\n{result.stdout}{result.stderr}", flush=True)
+        return False
+    half = len(batch) // 2
+    return passes(build, batch[:half]) & passes(build, batch[half:])
+
+
+def batches_of(sources: list[Source]) -> list[list[Source]]:
+    alike = defaultdict(list)
+    for source in sources:
+        alike[source.path.parent, source.flags].append(source)
+    return [
+        group[first : first + MOST_IN_A_BATCH]
+        for group in alike.values()
+        for first in range(0, len(group), MOST_IN_A_BATCH)
+    ]
 
 
 def main(build: Path, cache: Path) -> int:
@@ -63,19 +108,19 @@ def main(build: Path, cache: Path) -> int:
     settings = output_of(TIDY, "--version") + "".join(f"{c} {digest(c)}" for c in configs)
     read = files_read(build)
 
-    stamps: dict[Path, Path | None] = {}
+    sources: dict[Path, Source] = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
-        source, words = Path(entry["file"]), shlex.split(entry["command"])
-        if not source.is_relative_to(build):
-            files = read.get(words[words.index("-o") + 1])
-            stamps[source] = (
-                cache / fingerprint(settings, entry["command"], files) if files else None
-            )
+        path, words = Path(entry["file"]), shlex.split(entry["command"])
+        if not path.is_relative_to(build):
+            output = words.index("-o")
+            files = read.get(words[output + 1])
+            stamp = cache / fingerprint(settings, entry["command"], files) if files else None
+            sources[path] = Source(path, tuple(words[:output]), stamp)
 
-    due = [source for source, stamp in stamps.items() if not (stamp and stamp.exists())]
-    print(f"clang-tidy: checking {len(due)} of {len(stamps)} files", flush=True)
+    due = [source for source in sources.values() if not (source.stamp and source.stamp.exists())]
+    print(f"clang-tidy: checking {len(due)} of {len(sources)} files", flush=True)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        results = list(pool.map(lambda source: passes(build, source, stamps[source]), due))
+        results = list(pool.map(functools.partial(passes, build), batches_of(due)))
     return 0 if all(results) else 1
 
 
