@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from matrices import DATA, Sparse, runner_for, stored_matrix
 from numpy.testing import assert_allclose
-from runner import EXAMPLES, RunError
+from runner import EXAMPLES, RunError, Runner
 
 # A `fill` of 0 keeps the pattern of A, and a `limit` of 0 leaves out the solver.
 LU = """
@@ -354,13 +354,14 @@ LARGEST_SIMULATED = 25_000
 
 def ginkgo_rows():
     if not (path := DATA / "ginkgo-parilut.csv").exists():
-        return []
+        return [pytest.param(None, marks=pytest.mark.skip(reason=f"{path} is absent"))]
     rows = csv.DictReader(path.read_text().splitlines())
-    return [row for row in rows if row["fill"] == "2" and row["gmres50_iters"]]
+    kept = [row for row in rows if row["fill"] == "2" and row["gmres50_iters"]]
+    return [pytest.param(row, id=row["matrix"]) for row in kept]
 
 
 @pytest.mark.parametrize("device", SMALL)
-@pytest.mark.parametrize("row", ginkgo_rows(), ids=lambda row: row["matrix"])
+@pytest.mark.parametrize("row", ginkgo_rows())
 def test_needs_about_as_many_iterations_as_ginkgo(on, request, monkeypatch, row, device):
     entries = int(row["nnz_a"])
     if entries > SMALL[device] and not request.config.getoption("--all-matrices"):
@@ -400,3 +401,21 @@ class TestExamples:
         assert_allclose(found["error"], error, rtol=1e-3)
         assert error <= 1e-2
         assert 0 < found["steps"] < 10
+
+
+@pytest.mark.parametrize("part", ["fusion", "teams", "ties"])
+def test_the_factors_are_exact_without_a_part_of_the_method(hpk_bin, tmp_path, monkeypatch, part):
+    monkeypatch.setenv("HPK_SPARSE_WITHOUT", part)
+    program = """
+        import sparse;
+        kernel lu(A: csr f64[N, N], out L: csr f64[N, N], out U: csr f64[N, N]) {
+          parilut(A, L, U, 1, 12);
+        }"""
+    entries = [f"{i} {j} {4 if i == j else -1}" for i in range(1, 9) for j in (i - 1, i, i + 1)]
+    matrix = tmp_path / "chain.mtx"
+    header = "%%MatrixMarket matrix coordinate real general\n8 8 22\n"
+    matrix.write_text(header + "\n".join(entries[1:-1]))
+    device = "sim:gfx90a" if part == "teams" else "cpu"
+    factors = Runner(hpk_bin, tmp_path, device)(program, {"A": matrix}, ["L", "U"])
+    chain = 4 * np.eye(8) - np.eye(8, k=1) - np.eye(8, k=-1)
+    assert_allclose(factors["L"] @ factors["U"], chain, atol=1e-12)
