@@ -65,7 +65,7 @@ if(SKBUILD)
 endif()
 
 set(cmakedir ${libdir}/cmake/hpk)
-write_basic_package_version_file(hpkConfigVersion.cmake COMPATIBILITY SameMajorVersion)
+write_basic_package_version_file(hpkConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(EXPORT hpk FILE hpkTargets.cmake NAMESPACE hpk:: DESTINATION ${cmakedir} COMPONENT compiler)
 install(FILES cmake/hpkConfig.cmake ${PROJECT_BINARY_DIR}/hpkConfigVersion.cmake
         DESTINATION ${cmakedir} COMPONENT compiler)

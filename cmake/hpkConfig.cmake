@@ -48,11 +48,30 @@ function(_hpk_add_kernel library folder stem source targets with_fortran)
     COMMENT "Compiling the HPK kernel ${stem}"
     VERBATIM)
   target_sources(${library} PRIVATE ${outputs})
+endfunction()
 
-  # Two static libraries with one function would link quietly, and the first serve both callers.
-  string(MAKE_C_IDENTIFIER "HPK_KERNEL_${stem}_NEEDS_A_PREFIX" property)
+# Two objects with one function would link quietly from archives, and the first serve both callers.
+function(_hpk_claim_function library function)
+  string(MAKE_C_IDENTIFIER "HPK_KERNEL_${function}_NEEDS_A_PREFIX" property)
+  get_property(is_claimed TARGET ${library} PROPERTY INTERFACE_${property} SET)
+  if(is_claimed)
+    message(FATAL_ERROR "hpk_add_library(${library}): two sources have the kernel `${function}`")
+  endif()
   set_property(TARGET ${library} PROPERTY INTERFACE_${property} ${library})
   set_property(TARGET ${library} APPEND PROPERTY COMPATIBLE_INTERFACE_STRING ${property})
+endfunction()
+
+# A source that is generated later is taken to be named after its kernel.
+function(_hpk_last_kernel source result)
+  cmake_path(GET source STEM LAST_ONLY name)
+  if(EXISTS ${source})
+    file(READ ${source} text)
+    string(REGEX REPLACE "//[^\r\n]*" "" text "${text}")
+    if(text MATCHES "^(.*[^A-Za-z0-9_])?kernel[ \t\r\n]+([A-Za-z0-9_]+)")
+      set(name ${CMAKE_MATCH_2})
+    endif()
+  endif()
+  set(${result} ${name} PARENT_SCOPE)
 endfunction()
 
 function(hpk_add_library library)
@@ -111,10 +130,13 @@ function(hpk_add_library library)
     endif()
     list(APPEND stems ${stem})
     if(NOT DEFINED arg_KERNELS)
+      _hpk_last_kernel(${source} kernel)
+      _hpk_claim_function(${library} ${arg_PREFIX}${kernel})
       _hpk_add_kernel(${library} ${folder} ${arg_PREFIX}${stem} ${source} "${targets}"
                       ${with_fortran} ${arg_DEFINES} ${arg_OPTIONS})
     endif()
     foreach(kernel IN LISTS arg_KERNELS)
+      _hpk_claim_function(${library} ${arg_PREFIX}${kernel})
       _hpk_add_kernel(${library} ${folder} ${arg_PREFIX}${kernel} ${source} "${targets}"
                       ${with_fortran} --kernel ${kernel} ${arg_DEFINES} ${arg_OPTIONS})
     endforeach()

@@ -25,6 +25,17 @@ using std::to_string;
   run::fail(quote(manifest.kernel) + " has no parameter " + quote(name) + hint);
 }
 
+/// These may mean something in a later release.
+void checkIsKnown(const hpk_argument &argument, size_t index) {
+  auto refuse = [&](const std::string &reason) {
+    run::fail("argument " + (argument.name ? quote(argument.name) : to_string(index + 1)) + reason);
+  };
+  if (argument.flags & ~(HPK_READ_ONLY | HPK_CHANGED | HPK_FROM_DEFAULT))
+    refuse(" has the unknown flags " + to_string(argument.flags));
+  if (std::ranges::any_of(argument.reserved, std::identity()))
+    refuse(" has a `reserved` that is not zeros");
+}
+
 bool isLeftOut(const hpk_argument &argument) {
   return !argument.element && !argument.data && !argument.pattern && !argument.result &&
          !argument.store;
@@ -48,10 +59,6 @@ void check(const run::Parameter &parameter, const hpk_argument &argument) {
     reject(parameter, "has an argument whose `element` is not set");
   if (argument.element < 0 || argument.element > HPK_F64)
     reject(parameter, "has an argument of the unknown element " + to_string(argument.element));
-  if (argument.flags & ~(HPK_READ_ONLY | HPK_CHANGED | HPK_FROM_DEFAULT))
-    reject(parameter, "has an argument with the unknown flags " + to_string(argument.flags));
-  if (std::ranges::any_of(argument.reserved, std::identity()))
-    reject(parameter, "has an argument whose `reserved` is not zeros");
   if (argument.flags & HPK_FROM_DEFAULT && !parameter.defaultValue)
     reject(parameter, "has no default");
   if (argument.store && (parameter.isSparse || !parameter.isArray()))
@@ -123,9 +130,10 @@ Given::Given(const run::Manifest &manifest, std::span<const hpk_argument> argume
       run::fail(quote(name) + " is given twice");
   };
   for (const hpk_argument &argument : arguments) {
+    size_t index = &argument - arguments.data();
+    checkIsKnown(argument, index);
     if (isLeftOut(argument))
       continue;
-    size_t index = &argument - arguments.data();
     if (argument.name) {
       std::string_view name = argument.name;
       index = std::ranges::find(manifest.parameters, name, &run::Parameter::name) -

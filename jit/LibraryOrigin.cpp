@@ -57,12 +57,7 @@ public:
       : Variant(library.manifest), library(library) {}
 
   hpk_entry whole() override { return library.entry; }
-  hpk_entry pieces(int) override {
-    const std::string &refusal = library.manifest.refusal;
-    if (!library.pieces)
-      run::fail(refusal.empty() ? "the library cannot work in pieces; compile it again" : refusal);
-    return library.pieces;
-  }
+  hpk_entry pieces(int) override { return library.requirePieces(HPK_INVALID_ARGUMENT); }
 
 private:
   const run::Library library;

@@ -10,7 +10,8 @@ target_link_libraries(hpk_runtime PRIVATE
   $<LINK_LIBRARY:WHOLE_ARCHIVE,hpk_sim> hpk_gpu hpk_support hpk_target
   nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX)
 
-set(exports ${CMAKE_CURRENT_SOURCE_DIR}/Exports.map)
+set(exports ${CMAKE_CURRENT_BINARY_DIR}/Exports.map)
+configure_file(Exports.map ${exports} @ONLY)
 # `nodelete`: OpenMP's threads and the threads' last errors outlive a dlclose.
 target_link_options(hpk_runtime PRIVATE
   LINKER:--version-script=${exports} LINKER:-z,defs LINKER:-z,nodelete)

@@ -1,13 +1,12 @@
 // Chooses among the variants of a kernel that was compiled for several targets.
 #include "runtime/core/Device.h"
 
+#include <hpk/call.h>
+
 #include <algorithm>
 #include <string_view>
 
-/// For generated machine code. `architectures` are separated by spaces, and the result counts from
-/// 0. It is the device's own architecture, else the first GPU's whose name is nearest. A variant
-/// that does not suit the queue says so itself, when it is called.
-extern "C" HPK_API int32_t hpk_call_choose(hpk_queue *queue, const char *architectures) {
+int32_t hpk_call_choose(hpk_queue *queue, const char *architectures) {
   if (!queue)
     return 0;
   std::string_view own = queue->driver.architecture, rest = architectures;

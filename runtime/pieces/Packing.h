@@ -1,4 +1,5 @@
 // Where compressed planes lie in a packed buffer. The compiler's kernels and the runtime share it.
+// Stored libraries have these numbers built in, so they are part of HPK_CALL_VERSION.
 //
 //   header | layer | layer | ...
 //

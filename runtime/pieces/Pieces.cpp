@@ -34,22 +34,24 @@ Pieces::Pieces(core::Call &call, const ranks::Grid &grid, int32_t axes, const Di
                const std::string &obstacle)
     : axes(axes), obstacle(obstacle.empty() ? "" : "\n" + obstacle), site(call, grid, growth) {}
 
-/// One array's results would reach the store while another's old contents are still read from it.
-void Pieces::checkApart(const Shape &shape, const hpk_store &store, bool isWritten) {
+/// Refuses overlaps: one array's results would reach the store while another is still read from it.
+void Pieces::place(const Shape &shape, const hpk_store &store, bool isWritten) {
   if (!store.data)
     return;
   auto start = reinterpret_cast<intptr_t>(store.data);
-  Span bytes{start, start + countOf(shape.whole()) * shape.elementBytes};
+  Span bytes{start, start + shape.wholeBytes()};
   for (const Placed &other : placed)
     if ((isWritten || other.isWritten) && !intersect(bytes, other.bytes).empty())
       reject("`" + shape.name + "` overlaps `" + other.name + "`, and the kernel writes `" +
              (isWritten ? shape.name : other.name) + "`");
   placed.push_back({shape.name, bytes, isWritten});
+  if (isWritten)
+    site.call.device.kept.forget(store.data, bytes.size());
 }
 
 hpk_array &Pieces::load(const core::ArrayShape &given, const hpk_store &store, bool isWritten) {
   Shape shape = shapeOf(given);
-  checkApart(shape, store, isWritten);
+  place(shape, store, isWritten);
   hpk_array &array = site.call.create(given);
   if (site.call.isDoomed())
     return array;
@@ -99,7 +101,7 @@ Field &Pieces::field(int64_t number) {
 }
 
 void Pieces::bindField(int64_t number, const hpk_store &store, bool isWritten) {
-  checkApart(field(number).shape, store, isWritten);
+  place(field(number).shape, store, isWritten);
   field(number).bind(store, isWritten);
 }
 
@@ -183,7 +185,7 @@ std::vector<int64_t> Pieces::situation() const {
   int64_t whole = int64_t(site.call.arrays.liveBytes()) + rehearsedBytes();
   for (const auto &[number, field] : site.fields) {
     whole -= field.window ? int64_t(field.window->array->capacity) : 0;
-    numbers.push_back(field.isOver ? 0 : countOf(field.shape.whole()) * field.shape.elementBytes);
+    numbers.push_back(field.isOver ? 0 : field.shape.wholeBytes());
   }
   numbers.push_back(whole);
   return numbers;

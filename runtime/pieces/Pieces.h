@@ -51,7 +51,7 @@ private:
     bool isWritten;
   };
 
-  void checkApart(const Shape &shape, const hpk_store &store, bool isWritten);
+  void place(const Shape &shape, const hpk_store &store, bool isWritten);
   Tasks runSweep();
   Tasks choosePlan(Plan &plan);
   Tasks endUses();

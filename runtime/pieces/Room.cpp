@@ -46,9 +46,7 @@ bool hasVoucher(const Site &site, int64_t residentBytes) {
 }
 
 std::string largestOf(const Sweep &sweep) {
-  auto bytesOf = [](const Use &use) {
-    return countOf(use.field->shape.whole()) * use.field->shape.elementBytes;
-  };
+  auto bytesOf = [](const Use &use) { return use.field->shape.wholeBytes(); };
   auto largest = std::ranges::max_element(sweep.uses, {}, bytesOf);
   if (largest == sweep.uses.end())
     return "";

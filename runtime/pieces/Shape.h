@@ -38,6 +38,7 @@ struct Shape {
       cells.push_back({0, extent});
     return cells;
   }
+  int64_t wholeBytes() const { return countOf(whole()) * elementBytes; }
   int64_t bytesAt(const Box &places, Span slices) const {
     return countOf(cellsAt(places, slices)) * elementBytes;
   }

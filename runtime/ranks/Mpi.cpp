@@ -27,7 +27,7 @@ const MpiPlugin &openPlugin() {
   file.replace_filename("libhpk_mpi.so");
   // Global, since some MPIs load parts of themselves that look for their symbols there.
   if (void *library = dlopen(file.c_str(), RTLD_NOW | RTLD_GLOBAL))
-    if (void *plugin = dlsym(library, "hpk_mpi_plugin"))
+    if (void *plugin = dlsym(library, HPK_MPI_PLUGIN))
       return *static_cast<MpiPlugin *>(plugin);
   throw Error(HPK_UNAVAILABLE, std::string("cannot use MPI: ") + dlerror() +
                                    "; install MPI (libopenmpi-dev on Debian) and build again");

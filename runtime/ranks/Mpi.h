@@ -5,7 +5,7 @@
 
 namespace hpk::ranks {
 
-/// The plugin exports this as `hpk_mpi_plugin`.
+/// The plugin exports this as HPK_MPI_PLUGIN, a name that differs from release to release.
 struct MpiPlugin {
   /// Starts MPI, and gives the team of all its processes.
   std::shared_ptr<Communicator> (*start)();

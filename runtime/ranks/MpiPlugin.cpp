@@ -264,5 +264,5 @@ std::shared_ptr<Communicator> join(int64_t handle) {
 } // namespace
 } // namespace hpk::ranks
 
-extern "C" HPK_API const hpk::ranks::MpiPlugin hpk_mpi_plugin{hpk::ranks::start, hpk::ranks::join,
-                                                              [] { MPI_Finalize(); }};
+extern "C" HPK_API const hpk::ranks::MpiPlugin exported asm(HPK_MPI_PLUGIN){
+    hpk::ranks::start, hpk::ranks::join, [] { MPI_Finalize(); }};

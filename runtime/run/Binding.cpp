@@ -174,8 +174,10 @@ void Binding::takeArgument(const Setting &argument) {
     return takeSize(name, text, "in " + quote(name + "=" + text));
   const Parameter *parameter = kernel.findParameter(name);
   if (parameter && !parameter->isInput())
-    throw UsageError(quote(name) + " is an output; save it with " +
-                     quote("--out " + name + "=" + text));
+    throw UsageError(
+        quote(name) +
+        " is an output, which starts as zeros; declare it `inout` to read it, or save it with " +
+        quote("--out " + name + "=FILE"));
   if (parameter)
     return parameter->isArray() ? setInput(*parameter, openInput(*parameter, text))
                                 : takeScalar(*parameter, text);

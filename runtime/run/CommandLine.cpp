@@ -30,6 +30,8 @@ private:
     for (const std::string &name : option->get_lnames())
       known.push_back("--" + name);
   std::string name = word.substr(0, word.find('=')), hint = didYouMean(name, known);
+  if (name == "--target" && std::ranges::count(known, "--device") > 0)
+    hint = "; choose a device, such as `--device sim:gfx90a`";
   if (hint.empty() && app.get_help_ptr())
     hint = "; see " + quote(app.get_name() + " --help");
   throw UsageError(quote(app.get_name()) + " has no option " + quote(name) + hint);

@@ -63,7 +63,7 @@ hpk_device *open(const std::string &name) {
   hpk_device *device = nullptr;
   const char *runtimeName = name == Device::reference ? "cpu" : name.c_str();
   hpk_status status = hpk_device_open(name.empty() ? nullptr : runtimeName, &device);
-  if (status == HPK_INVALID_ARGUMENT)
+  if (status == HPK_INVALID_ARGUMENT && Device::targetFileOf(name).empty())
     throw UsageError(hpk_last_error());
   require(status);
   return device;
@@ -105,6 +105,12 @@ hpk_device *openShare(std::string name, int index) {
 }
 
 } // namespace
+
+std::string Device::targetFileOf(const std::string &name) {
+  std::string path = name.starts_with("sim:") ? name.substr(name.find(':') + 1) : "";
+  std::error_code ignored;
+  return std::filesystem::exists(path, ignored) ? path : "";
+}
 
 Device::Device(const Request &request, int index) {
   device.reset(openShare(request.device, index));

@@ -37,6 +37,9 @@ public:
   /// What a kernel takes for an array that `allocate` made.
   static void *addressOf(const files::Array &array);
 
+  /// The file that a name such as `sim:gpu.json` refers to, if it exists; else empty.
+  static std::string targetFileOf(const std::string &name);
+
   static constexpr const char *reference = "reference";
 
 private:

@@ -28,13 +28,23 @@ void checkIsWhole(const std::string &path) {
 
 } // namespace
 
+hpk_entry Library::requirePieces(hpk_status status) const {
+  if (!pieces)
+    throw Error(status, manifest.refusal);
+  return pieces;
+}
+
 Library loadLibrary(const std::string &path, const std::string &copy) {
   checkIsWhole(path);
   // A bare name would be looked for on the system's paths.
   std::filesystem::path file = std::filesystem::absolute(copy.empty() ? path : copy);
   void *handle = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (!handle)
-    fail("cannot load " + quote(path) + ": " + dlerror());
+  if (!handle) {
+    std::string reason = dlerror();
+    bool isNewer = reason.find("version `HPK_") != reason.npos;
+    fail("cannot load " + quote(path) + ": " + reason +
+         (isNewer ? "; it was made by a later hpkc, and needs that one's runtime" : ""));
+  }
   const auto *info = static_cast<const hpk_library_info *>(dlsym(handle, "hpk_library"));
   if (!info || !info->manifest || !info->entry)
     fail(quote(path) + " was not made by hpkc: it has no `hpk_library`");

@@ -12,6 +12,9 @@ struct Library {
   hpk_entry entry;
   /// The variant that takes stores. Null if there is none.
   hpk_entry pieces = nullptr;
+
+  /// Throws the compiler's reason if there is none.
+  hpk_entry requirePieces(hpk_status status) const;
 };
 
 /// Throws if it is not one of ours, or not for this processor. It stays loaded, unless that is a

@@ -13,8 +13,7 @@ namespace {
 using Json = nlohmann::json;
 using Op = Formula::Op;
 
-/// Only a kernel with a sparse parameter needs the later one.
-constexpr int firstVersion = 1, sparseVersion = 2;
+constexpr int formatVersion = 1;
 const std::vector<std::string> directionNames{"in", "out", "inout"};
 const std::vector<std::string> collisionNames{"none", "stores", "additions"};
 const std::vector<std::string> opNames{"constant", "name",     "convert",  "negate", "abs",
@@ -147,9 +146,8 @@ const Size *Manifest::findSize(const std::string &name) const { return findNamed
 
 std::string toJson(const Manifest &manifest) {
   const Processor &processor = manifest.processor;
-  bool hasMatrix = std::ranges::any_of(manifest.parameters, &Parameter::isSparse);
   Json json{
-      {"version", hasMatrix ? sparseVersion : firstVersion},
+      {"version", formatVersion},
       {"kernel", manifest.kernel},
       {"target", manifest.target},
       {"processor", {{"architecture", processor.architecture}, {"features", processor.features}}},
@@ -176,13 +174,13 @@ Manifest parseManifest(const std::string &origin, std::string_view text) {
   try {
     Json json = Json::parse(text);
     found = json.at("version");
-    if (found == firstVersion || found == sparseVersion)
+    if (found == formatVersion)
       return readManifest(json);
   } catch (const std::exception &error) {
     fail("the manifest of " + quote(origin) + " is damaged: " + error.what());
   }
   fail("the manifest of " + quote(origin) + " has version " + found.dump() +
-       ", but this program reads versions up to " + std::to_string(sparseVersion) +
+       ", but this program reads version " + std::to_string(formatVersion) +
        "; use the hpk-run that came with its compiler");
 }
 

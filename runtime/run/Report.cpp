@@ -72,9 +72,10 @@ double Report::takeStatistics(bool isRun) {
     kernels = statistics.at("kernels").dump();
   double compiling = statistics.at("compile_seconds");
   compileSeconds += compiling;
-  // A streamed run reads and writes as it goes, and that is part of its work.
-  return compiling +
-         (statistics.contains("streaming") ? 0 : statistics.value("store_seconds", 0.0));
+  // A GPU goes on with one slab while the host reads the next, so that time is not the files'
+  // alone.
+  bool overlaps = statistics.contains("streaming") && !device.isCpu();
+  return compiling + (overlaps ? 0 : statistics.value("store_seconds", 0.0));
 }
 
 void Report::addTransfers() { takeStatistics(false); }

@@ -49,10 +49,15 @@ void noteCompression(const Rates &rates, const Summary &summary) {
 
 } // namespace
 
-Run::Run(const Request &request, const Binding &binding) : request(request), binding(binding) {
+Run::Run(const Request &request, const Binding &binding, const std::vector<std::string> &sources)
+    : request(request), binding(binding) {
   for (const Setting &expectation : request.expectations)
     addExpectation(expectation);
   outputFiles.protect(request.program, "the program");
+  for (const std::string &source : sources)
+    outputFiles.protect(source, "a source");
+  if (std::string target = Device::targetFileOf(request.device); !target.empty())
+    outputFiles.protect(target, "the description of the target");
   for (const Setting &output : request.outputs)
     addDestination(output);
   // Only `--out` may replace an input.

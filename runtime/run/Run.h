@@ -20,7 +20,8 @@ struct Expectation {
 class Run {
 public:
   /// Finds what is wrong with the request's outputs now, before time goes into compiling.
-  Run(const Request &request, const Binding &binding);
+  /// `sources` are the files of the program, which no output may replace.
+  Run(const Request &request, const Binding &binding, const std::vector<std::string> &sources = {});
 
   /// Compares every output with `reference`, rather than printing it.
   void expect(const Arguments &reference);

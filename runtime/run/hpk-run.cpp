@@ -30,14 +30,9 @@ void requireRates(const Manifest &manifest, const Request &request) {
            "; compile it again with " + quote(compressOption(name, rate)));
 }
 
-Variants variantsOf(const Library &library, const Device &device, const Request &request) {
+Variants variantsOf(const Library &library, const Device &device) {
   auto pieces = [&](int) {
-    if (library.pieces)
-      return Kernel(library.manifest, library.pieces, device);
-    throw Error(HPK_PROGRAM_ERROR,
-                library.manifest.refusal.empty()
-                    ? quote(request.program) + " is too old to work in pieces; compile it again"
-                    : library.manifest.refusal);
+    return Kernel(library.manifest, library.requirePieces(HPK_PROGRAM_ERROR), device);
   };
   return {[&] { return Kernel(library.manifest, library.entry, device); }, pieces};
 }
@@ -65,7 +60,7 @@ void runLibrary(const std::vector<std::string> &words) {
 
   Binding binding(manifest, request);
   binding.complete();
-  Run(request, binding).execute(device, variantsOf(library, device, request));
+  Run(request, binding).execute(device, variantsOf(library, device));
 }
 
 } // namespace

@@ -34,7 +34,10 @@ LEVELS = {
 # Declarations alone, which every pass needs.
 OPEN_TO_ALL = {"compiler/Passes.h", "compiler/Options.h"}
 # A call ends by agreeing with its team, and a device that closes drops its pinned buffers.
-KNOWN_EXCEPTIONS = {("runtime/core", "runtime/ranks"), ("runtime/core", "runtime/copy")}
+KNOWN_EXCEPTIONS = {
+    ("runtime/core/Call.cpp", "runtime/ranks/Communicator.h"),
+    ("runtime/core/Device.cpp", "runtime/copy/Engine.h"),
+}
 
 
 def folder_of(path: str) -> str:
@@ -54,7 +57,9 @@ def faults() -> Iterator[str]:
                 continue
             for header in re.findall(r'#include "(\w+/.*)"', file.read_text()):
                 used = folder_of(header)
-                is_allowed = header in OPEN_TO_ALL or used == own or (own, used) in KNOWN_EXCEPTIONS
+                is_allowed = (
+                    header in OPEN_TO_ALL or used == own or (path, header) in KNOWN_EXCEPTIONS
+                )
                 if not is_allowed and LEVELS.get(used, -1) >= LEVELS[own]:
                     yield f"{path}: error: {own} comes before {used}, but includes {header}"
 

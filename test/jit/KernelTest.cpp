@@ -172,6 +172,7 @@ TEST_F(Jit, RefusesAnArgumentThatIsHalfFilledIn) {
   call({.name = "a"});
   EXPECT_FAILS(call({.name = "a", .data = &a}), "`a: f64` has an argument whose `element`");
   EXPECT_FAILS(call({.element = HPK_F64, .data = &a, .reserved = {0, 0, 0, 1}}), "`reserved`");
+  EXPECT_FAILS(call({.reserved = {1}}), "`reserved`");
 }
 
 TEST_F(Jit, NamesTheParameterOfAWrongArgumentAndCarriesOn) {

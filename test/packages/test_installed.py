@@ -130,6 +130,14 @@ def test_kernels_and_defines_are_passed_on(cmake, run):
     assert "other(" in Path("build/k.hpk/other.h").read_text()
 
 
+def test_two_sources_may_not_have_one_kernel(run, prefix):
+    write_project("C", "hpk_add_library(both SOURCES a.hpk b.hpk)")
+    for name in "ab":
+        Path(f"{name}.hpk").write_text(f"kernel value(out v: f32) {{ v = 1; }} // kernel {name}")
+    output = run("cmake", "-B", "failed", f"-DCMAKE_PREFIX_PATH={prefix}", status=1)
+    assert "two sources have the kernel `value`" in " ".join(output.split())
+
+
 def test_a_kernel_is_linked_twice_only_with_a_prefix(cmake, run, prefix):
     def write(words):
         write_project(

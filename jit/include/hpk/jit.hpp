@@ -222,7 +222,7 @@ public:
   Argument fromDefault() const {
     return with([](Argument &copy) { copy.plain.flags |= HPK_FROM_DEFAULT; });
   }
-  /// Where an `inout` matrix goes.
+  /// Where an `inout` matrix goes. It lies where the input does, whatever `result` was made for.
   Argument into(Matrix &result) const {
     return with([&](Argument &copy) { copy.target = &result; });
   }

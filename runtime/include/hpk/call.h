@@ -13,7 +13,9 @@
 extern "C" {
 #endif
 
-/* Compiled code passes the version that it was made for; the runtime keeps serving old ones. */
+/* Compiled code passes the version that it was made for; the runtime keeps serving old ones. It
+ * stands for all that a stored library relies on: this header, <hpk/pieces.h>, <hpk/device.h> and
+ * the layout of compressed planes. Nothing in them may change, and an addition raises it. */
 #define HPK_CALL_VERSION 1
 
 typedef struct hpk_call hpk_call;
@@ -39,6 +41,10 @@ HPK_API hpk_call *hpk_call_begin_needing(hpk_queue *queue, int32_t version, int3
                                          const char *source, const char *architecture,
                                          int32_t wave_size, int64_t lds_bytes,
                                          const char *instructions);
+/* Which of several variants to call, counted from 0. `architectures` are separated by spaces. It is
+ * the device's own, else the first GPU's whose name is nearest. A variant that does not suit the
+ * queue says so itself, when it is called. */
+HPK_API int32_t hpk_call_choose(hpk_queue *queue, const char *architectures);
 /* Waits for the queue, puts swapped contents back into the caller's memory, and frees the rest. */
 HPK_API hpk_status hpk_call_end(hpk_call *call);
 /* 1 until the call fails. Does not wait for the device. */

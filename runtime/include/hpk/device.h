@@ -2,6 +2,9 @@
 //
 // Teams, short vectors and matrix instructions are in <hpk/device/...>, which this includes.
 //
+// Stored libraries are compiled against the runtime's copy, so names and meanings are only ever
+// added, with a higher HPK_CALL_VERSION.
+//
 // It is C++11, and serves clang in HIP mode, hipRTC, nvcc and NVRTC. Two macros choose other ways:
 //   HPK_FREESTANDING  device code for AMD, without the HIP headers (clang -nogpuinc)
 //   HPK_SIM           the same code as plain C++, with the AMD builtins supplied by `sim`
@@ -332,7 +335,9 @@ HPK_ANYWHERE double remainder(double a, double b) { return fmod(a, b); }
 template <class T>
 HPK_ANYWHERE T floor_mod(T a, T b) {
   T rest = detail::remainder(a, b);
-  return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+  if (rest == 0)
+    return b < 0 ? -T(0) : T(0);
+  return (rest < 0) != (b < 0) ? rest + b : rest;
 }
 
 namespace detail {

@@ -15,7 +15,8 @@ typedef struct hpk_store {
   /* Each moves the box with `extents` cells from `begin` on, from or to dense rows on the host, and
    * returns null or what went wrong. `read` is asked only for contents from before the call, and
    * may be null if those are zeros. `write` gets only final contents, each cell once and from one
-   * rank, and may be null if nobody wants them. Threads may call both at once. */
+   * rank, and may be null if nobody wants them. Threads may call both at once. A message is
+   * copied before that thread calls either again. */
   const char *(*read)(void *user, const int64_t *begin, const int64_t *extents, void *to);
   const char *(*write)(void *user, const int64_t *begin, const int64_t *extents, const void *from);
   void *user;
