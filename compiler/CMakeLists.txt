@@ -44,9 +44,11 @@ add_library(hpk_model STATIC
 add_library(hpk_compiler STATIC
   ${generated}
   analysis/Access.cpp
+  analysis/Contents.cpp
   analysis/Facts.cpp
   analysis/Linear.cpp
   analysis/LoopBody.cpp
+  analysis/Uses.cpp
   analysis/Variation.cpp
   blocked/BlockContractions.cpp
   blocked/Blocks.cpp
@@ -174,7 +176,9 @@ add_library(hpk_compiler STATIC
   hip/Printer.cpp
   hip/VectorExpressions.cpp
   host/KeepScalarsOnDevice.cpp
+  host/Faults.cpp
   host/LowerToRuntime.cpp
+  host/Outline.cpp
   host/ScheduleHost.cpp
   import/Expressions.cpp
   import/Import.cpp

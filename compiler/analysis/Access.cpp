@@ -24,25 +24,31 @@ bool touchesArrays(Operation *root) {
                       [](Access access) { return !access.array().getDefiningOp<ir::TableOp>(); });
 }
 
+bool coversArray(Access access, ir::ForallOp forall) {
+  llvm::SmallDenseSet<Value> seen;
+  return forall.getEnds().size() == access.rank() &&
+         llvm::all_of(llvm::seq(access.rank()), [&](unsigned axis) {
+           std::optional<LoopRange> range = rangeOf(access.index(axis));
+           return range && range->loop == forall && seen.insert(access.index(axis)).second &&
+                  getConstantIntValue(range->begin) == 0 &&
+                  isSameIndex(range->end, access.extent(axis));
+         });
+}
+
 bool setsWholeArray(Access access) {
   auto forall = dyn_cast<ir::ForallOp>(access.op->getParentOp());
-  if (!forall || !access.asWrite() || access.asWrite().getAdds() ||
-      forall.getBegins().size() != access.rank())
-    return false;
-  llvm::SmallDenseSet<Value> seen;
-  for (unsigned axis = 0; axis < access.rank(); ++axis) {
-    std::optional<LoopRange> range = rangeOf(access.index(axis));
-    if (!range || range->loop != forall || !seen.insert(access.index(axis)).second ||
-        getConstantIntValue(range->begin) != 0 || !isSameIndex(range->end, access.extent(axis)))
-      return false;
-  }
-  return true;
+  return forall && access.asWrite() && !access.asWrite().getAdds() && coversArray(access, forall);
 }
 
 void failOutside(Builder &b, Access access, unsigned axis, Value index) {
   b.fail("`" + access.label() + "` is " + (access.asRead() ? "read" : "written") +
              " at index {0} of axis " + Twine(axis) + ", which has {1} cells",
          {index, access.extent(axis)});
+}
+
+void requireInside(Builder &b, Value isReached, Access access, unsigned axis, Value index) {
+  Value inside = b.createOrFold<ir::InsideOp>(index, access.extent(axis));
+  b.when(b.both(isReached, b.negate(inside)), [&] { failOutside(b, access, axis, index); });
 }
 
 } // namespace hpk::compiler

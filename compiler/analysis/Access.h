@@ -42,10 +42,15 @@ private:
 /// Whether anything under `root` reads or writes an array other than a table.
 bool touchesArrays(Operation *root);
 
+/// Whether each point of the forall around `access` has a cell of its own, and each cell a point.
+bool coversArray(Access access, ir::ForallOp forall);
 /// Whether `access` sets every cell of its array, in the `forall` just around it.
 bool setsWholeArray(Access access);
 
 /// Fails the run because `access` has `index` on `axis`.
 void failOutside(Builder &b, Access access, unsigned axis, Value index);
+
+/// Fails the run if `isReached` while `index` is outside `axis`.
+void requireInside(Builder &b, Value isReached, Access access, unsigned axis, Value index);
 
 } // namespace hpk::compiler

@@ -31,6 +31,9 @@ public:
 
   bool isImpossible() const;
   bool provesLess(const Form &lhs, const Form &rhs) const;
+  bool provesInside(const Form &index, const Form &extent) const {
+    return provesLess(constant(-1), index) && provesLess(index, extent);
+  }
   bool provesEqual(const Form &lhs, const Form &rhs) const;
 
 private:

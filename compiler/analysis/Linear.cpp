@@ -148,4 +148,36 @@ std::pair<Index, Index> buildBounds(Builder &b, const Linear &form, Operation *s
   return {least + form.constant, greatest + form.constant};
 }
 
+llvm::SetVector<Value> sourcesOf(Value value, Operation *scope) {
+  llvm::SetVector<Value> needed;
+  needed.insert(value);
+  auto addOperands = [&](Operation *op) { needed.insert_range(op->getOperands()); };
+  for (size_t next = 0; next < needed.size(); ++next) {
+    Value each = needed[next];
+    Operation *op =
+        isa<BlockArgument>(each) ? each.getParentBlock()->getParentOp() : each.getDefiningOp();
+    // An index depends on its loop's bounds, and a result on all that its op holds.
+    if (scope->isProperAncestor(op))
+      isa<BlockArgument>(each) ? addOperands(op) : op->walk(addOperands);
+  }
+  return needed;
+}
+
+std::optional<Shift> asShift(Value index, Operation *forall) {
+  Linear form = linearize(index);
+  if (form.terms.size() != 1 || form.terms.front().second != 1)
+    return std::nullopt;
+  auto argument = dyn_cast<BlockArgument>(form.terms.front().first);
+  if (!argument || argument.getOwner()->getParentOp() != forall)
+    return std::nullopt;
+  return Shift{argument, form.constant};
+}
+
+Value buildHasPoints(Builder &b, ValueRange begins, ValueRange ends) {
+  Value hasPoints = b.boolean(true);
+  for (auto [begin, end] : llvm::zip(begins, ends))
+    hasPoints = b.both(hasPoints, b(begin) < end);
+  return hasPoints;
+}
+
 } // namespace hpk::compiler

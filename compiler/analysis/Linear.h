@@ -4,6 +4,7 @@
 #include "compiler/ir/Builder.h"
 
 #include "llvm/ADT/MapVector.h"
+#include "llvm/ADT/SetVector.h"
 
 namespace hpk::compiler {
 
@@ -55,5 +56,21 @@ Value hoist(Builder &b, Value value, Operation *scope);
 bool hasInvariantBounds(const Linear &form, Operation *scope);
 /// The least and the greatest value of such a form within `scope`, if none of its loops is empty.
 std::pair<Index, Index> buildBounds(Builder &b, const Linear &form, Operation *scope);
+
+/// `value`, and all that it comes from within `scope`.
+llvm::SetVector<Value> sourcesOf(Value value, Operation *scope);
+inline bool dependsOn(Value value, Value source, Operation *scope) {
+  return sourcesOf(value, scope).contains(source);
+}
+
+/// The index of `forall` that `index` follows at a constant distance, if there is one.
+struct Shift {
+  BlockArgument index;
+  int64_t offset;
+};
+std::optional<Shift> asShift(Value index, Operation *forall);
+
+/// Whether no range of the box is empty.
+Value buildHasPoints(Builder &b, ValueRange begins, ValueRange ends);
 
 } // namespace hpk::compiler

@@ -1,53 +1,15 @@
 #include "compiler/analysis/LoopBody.h"
 
+#include "compiler/analysis/Contents.h"
 #include "compiler/analysis/Linear.h"
 #include "compiler/ir/Host.h"
 
 #include "mlir/IR/Iterators.h"
-#include "llvm/ADT/SetVector.h"
 
 namespace hpk::compiler {
 
-bool isSparseWork(Operation *op) {
-  auto holdsMatrix = [](TypeRange types) {
-    return llvm::any_of(types, llvm::IsaPred<ir::CsrType>);
-  };
-  return isa<ir::SlotOp, ir::RequestOp>(op) || holdsMatrix(op->getOperandTypes()) ||
-         holdsMatrix(op->getResultTypes());
-}
-
-llvm::SetVector<Value> changedArrays(Operation *root) {
-  llvm::SetVector<Value> changed;
-  root->walk([&](Operation *op) {
-    if (isa<ir::WriteOp, ir::ZeroOp, ir::CopyOp, ir::SwapOp>(op))
-      changed.insert(op->getOperand(0));
-    if (auto swap = dyn_cast<ir::SwapOp>(op))
-      changed.insert(swap.getSecond());
-    if (isSparseWork(op))
-      for (Value operand : op->getOperands())
-        if (isa<ir::ArrayType>(operand.getType()) &&
-            (isa<ir::RequestOp>(op) || hasEffect<MemoryEffects::Write>(op, operand)))
-          changed.insert(operand);
-  });
-  return changed;
-}
-
-SmallVector<Operation *> statementsUnder(Operation *root) {
-  SmallVector<Operation *> statements;
-  root->walk<WalkOrder::PreOrder>([&](Operation *op) {
-    if (!isa<ir::ForallOp, ir::SerialOp>(op))
-      return WalkResult::advance();
-    statements.push_back(op);
-    return WalkResult::skip();
-  });
-  return statements;
-}
-
 std::string whyBoundToHost(scf::ForOp loop) {
-  if (loop.walk([](Operation *op) {
-            return isSparseWork(op) ? WalkResult::interrupt() : WalkResult::advance();
-          })
-          .wasInterrupted())
+  if (holds(loop, isSparseWork))
     return "it works on sparse matrices";
   llvm::SetVector<Value> changed = changedArrays(loop);
   std::string reason;
@@ -70,6 +32,14 @@ std::string whyBoundToHost(scf::ForOp loop) {
   return reason;
 }
 
+void keepOnlyHostWork(Operation *loop) {
+  loop->setDiscardableAttrs(ArrayRef<NamedAttribute>());
+  loop->walk<WalkOrder::PostOrder, ReverseIterator>([](Operation *op) {
+    if (isa<ir::ForallOp, ir::SerialOp, ir::DeclareOp, ir::ZeroOp, ir::CopyOp, ir::SwapOp>(op))
+      op->erase();
+  });
+}
+
 void moveHostWorkAhead(scf::ForOp loop) {
   SmallVector<Operation *> checks;
   loop.walk([&](Operation *op) {
@@ -81,58 +51,9 @@ void moveHostWorkAhead(scf::ForOp loop) {
   if (checks.empty())
     return;
   Operation *ahead = OpBuilder(loop).clone(*loop);
-  ahead->setDiscardableAttrs(ArrayRef<NamedAttribute>());
-  ahead->walk<WalkOrder::PostOrder, ReverseIterator>([](Operation *op) {
-    if (isa<ir::ForallOp, ir::SerialOp, ir::DeclareOp, ir::ZeroOp, ir::CopyOp, ir::SwapOp>(op))
-      op->erase();
-  });
+  keepOnlyHostWork(ahead);
   for (Operation *check : checks)
     check->erase();
-}
-
-bool dependsOn(Value value, Value source, Operation *scope) {
-  llvm::SetVector<Value> needed;
-  needed.insert(value);
-  auto addOperands = [&](Operation *op) { needed.insert_range(op->getOperands()); };
-  for (size_t next = 0; next < needed.size(); ++next) {
-    Value each = needed[next];
-    Operation *op =
-        isa<BlockArgument>(each) ? each.getParentBlock()->getParentOp() : each.getDefiningOp();
-    // An index depends on its loop's bounds, and a result on all that its op holds.
-    if (scope->isProperAncestor(op))
-      isa<BlockArgument>(each) ? addOperands(op) : op->walk(addOperands);
-  }
-  return needed.contains(source);
-}
-
-Operation *findOverwrite(Value array, Operation *start) {
-  Operation *next = nullptr;
-  SmallVector<Operation *> users;
-  for (Operation *user : array.getUsers()) {
-    Operation *statement = start->getBlock()->findAncestorOpInBlock(*user);
-    if (!statement || statement->isBeforeInBlock(start) ||
-        (next && next->isBeforeInBlock(statement)))
-      continue;
-    if (statement != next)
-      users.clear();
-    next = statement;
-    users.push_back(user);
-  }
-  // A sparse op that writes a vector sets all of it.
-  if (users.size() == 1 && users[0] == next && isSparseWork(next))
-    return hasEffect<MemoryEffects::Write>(next, array) ? next : nullptr;
-  bool overwrites = users.size() == 1 && isa<ir::WriteOp>(users[0]) &&
-                    users[0]->getParentOp() == next && setsWholeArray(Access(users[0]));
-  return overwrites ? next : nullptr;
-}
-
-void spellOutAddition(ir::WriteOp write) {
-  if (!write.getAdds())
-    return;
-  Builder b(write);
-  Value old = b.read(write.getArray(), write.getIndices());
-  write.getValueMutable().assign(b.combine(ir::Combiner::Sum, old, write.getValue()));
-  write.setAdds(false);
 }
 
 bool keepsRecord(Access write, scf::ForOp loop) {
@@ -164,16 +85,6 @@ bool keepsRecord(Access write, scf::ForOp loop) {
                     return dependsOn(access.index(axis), loop.getInductionVar(), loop);
                   });
          });
-}
-
-std::optional<Shift> asShift(Value index, Operation *forall) {
-  Linear form = linearize(index);
-  if (form.terms.size() != 1 || form.terms.front().second != 1)
-    return std::nullopt;
-  auto argument = dyn_cast<BlockArgument>(form.terms.front().first);
-  if (!argument || argument.getOwner()->getParentOp() != forall)
-    return std::nullopt;
-  return Shift{argument, form.constant};
 }
 
 } // namespace hpk::compiler

@@ -29,7 +29,7 @@ std::pair<Index, Index> buildExtremes(Builder &b, const Affine &subscript, Array
 
 bool provesInside(Facts &facts, Access access, unsigned axis) {
   Facts::Form index = facts.formOf(access.index(axis)), extent = facts.formOf(access.extent(axis));
-  return facts.provesLess(Facts::constant(-1), index) && facts.provesLess(index, extent);
+  return facts.provesInside(index, extent);
 }
 
 static void check(Builder &b, Operand operand, ArrayRef<Value> indices, Operation *scope) {

@@ -1,5 +1,6 @@
 #include "compiler/conv/CommonCase.h"
 
+#include "compiler/analysis/Contents.h"
 #include "compiler/analysis/Linear.h"
 #include "compiler/conv/Estimate.h"
 #include "compiler/ir/Annotations.h"

@@ -1,10 +1,12 @@
 #include "compiler/conv/Epilogue.h"
 
 #include "compiler/analysis/Access.h"
+#include "compiler/analysis/Contents.h"
 #include "compiler/analysis/Linear.h"
-#include "compiler/analysis/LoopBody.h"
+#include "compiler/analysis/Uses.h"
 #include "compiler/conv/Estimate.h"
 #include "compiler/conv/Slabs.h"
+#include "compiler/dense/Products.h"
 #include "compiler/ir/Annotations.h"
 
 #include "mlir/IR/IRMapping.h"
@@ -16,18 +18,6 @@ constexpr size_t maxAccessesOfFollower = 16;
 
 bool uses(Operation *root, Value array) {
   return llvm::any_of(array.getUsers(), [&](Operation *user) { return root->isAncestor(user); });
-}
-
-/// Whether each point of the forall around `access` has a cell of its own, and each cell a point.
-bool coversArray(Access access, ir::ForallOp forall) {
-  llvm::SmallDenseSet<Value> seen;
-  return forall.getEnds().size() == access.rank() &&
-         llvm::all_of(llvm::seq(access.rank()), [&](unsigned axis) {
-           std::optional<LoopRange> range = rangeOf(access.index(axis));
-           return range && range->loop == forall && seen.insert(access.index(axis)).second &&
-                  getConstantIntValue(range->begin) == 0 &&
-                  isSameIndex(range->end, access.extent(axis));
-         });
 }
 
 class Follower {
@@ -68,12 +58,9 @@ private:
       between.push_back(next);
     }
     second = cast_or_null<ir::ForallOp>(next);
-    auto isMore = [](Operation *op) {
-      return isa<ir::ReduceOp, ir::ForallOp, ir::AccumulateOp>(op) ? WalkResult::interrupt()
-                                                                   : WalkResult::advance();
-    };
     return second && !hasDirectives(second) && !Algorithm::of(second) &&
-           !second.getBody()->walk(isMore).wasInterrupted() &&
+           holdsAny<ir::WriteOp>(second) &&
+           !holdsAny<ir::ReduceOp, ir::ForallOp, ir::AccumulateOp>(*second.getBody()) &&
            Access::under(second).size() <= maxAccessesOfFollower;
   }
 
@@ -116,8 +103,7 @@ private:
   /// Has a later access see the value that `write` stores.
   static void forward(ir::WriteOp write, Access later) {
     Builder b(later.op);
-    Value stored = b.convert(b.convert(write.getValue(), later.type().getElement()),
-                             later.type().getValueType());
+    Value stored = readBack(b, write.getValue(), later.type());
     if (ir::ReadOp read = later.asRead()) {
       read.replaceAllUsesWith(stored);
       read.erase();
@@ -132,9 +118,8 @@ private:
         !llvm::all_of(array.getUsers(),
                       [&](Operation *user) { return user == write || isa<ir::ZeroOp>(user); }))
       return;
-    for (Operation *user : llvm::make_early_inc_range(array.getUsers()))
-      user->erase();
-    array.getDefiningOp()->erase();
+    write.erase();
+    eraseIfUnused(array.getDefiningOp());
   }
 
   ir::ForallOp first, second;

@@ -7,6 +7,7 @@
 // The quotients then are sums of the new indices, like any other subscript.
 #include "compiler/conv/Normalize.h"
 
+#include "compiler/analysis/Contents.h"
 #include "compiler/analysis/Linear.h"
 #include "compiler/conv/Bounds.h"
 #include "compiler/conv/Estimate.h"

@@ -1,6 +1,6 @@
 #include "compiler/conv/PreparedFilter.h"
 
-#include "compiler/analysis/LoopBody.h"
+#include "compiler/analysis/Linear.h"
 #include "compiler/ir/Annotations.h"
 #include "compiler/ir/Host.h"
 

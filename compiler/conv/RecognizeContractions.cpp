@@ -10,7 +10,8 @@
 // Contraction.h has the form that is left. A sum with little reuse, such as a blur or the moments
 // of a lattice, is better off with the passes for stencils, and stays as it is. Runs first, while
 // sums are still whole.
-#include "compiler/analysis/LoopBody.h"
+#include "compiler/analysis/Access.h"
+#include "compiler/analysis/Contents.h"
 #include "compiler/conv/Epilogue.h"
 #include "compiler/conv/Estimate.h"
 #include "compiler/conv/Guards.h"
@@ -37,11 +38,7 @@ ir::WriteOp firstWriteOf(ir::ForallOp forall) {
 }
 
 bool doesMoreThanWrite(ir::ForallOp forall) {
-  auto visit = [](Operation *op) {
-    return isa<ir::AccumulateOp, ir::ForallOp>(op) ? WalkResult::interrupt()
-                                                   : WalkResult::advance();
-  };
-  return forall.getBody()->walk(visit).wasInterrupted();
+  return holdsAny<ir::AccumulateOp, ir::ForallOp>(*forall.getBody());
 }
 
 /// The reductions that are within no statement, such as a loss.

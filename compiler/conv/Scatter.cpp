@@ -1,5 +1,6 @@
 #include "compiler/conv/Scatter.h"
 
+#include "compiler/analysis/Contents.h"
 #include "compiler/conv/Bounds.h"
 #include "compiler/conv/Slice.h"
 #include "compiler/ir/Annotations.h"
@@ -107,16 +108,11 @@ private:
   bool checkInside(unsigned axis) {
     if (isInside(axis, /*underConditions=*/true))
       return true;
-    Value reached = b.boolean(true);
-    for (auto [begin, end] : llvm::zip(scatter.getBegins(), scatter.getEnds()))
-      reached = b.both(reached, b(begin) < end);
+    Value reached = buildHasPoints(b, scatter.getBegins(), scatter.getEnds());
     auto [least, greatest] = buildBounds(b, linearize(write.index(axis)), scatter);
     Builder failing(Builder(write.op).getLoc(), b);
-    for (Value extreme : {least, greatest}) {
-      Value inside = failing.createOrFold<ir::InsideOp>(extreme, write.extent(axis));
-      failing.when(failing.both(reached, failing.negate(inside)),
-                   [&] { failOutside(failing, write, axis, extreme); });
-    }
+    for (Value extreme : {least, greatest})
+      requireInside(failing, reached, write, axis, extreme);
     return conditions.empty();
   }
 
@@ -171,11 +167,7 @@ private:
 } // namespace
 
 ir::ForallOp buildGather(Builder &b, ir::ForallOp scatter) {
-  SmallVector<Operation *> effects;
-  scatter.walk([&](Operation *op) {
-    if (isa<ir::WriteOp, ir::AccumulateOp, ir::FailOp>(op))
-      effects.push_back(op);
-  });
+  SmallVector<Operation *> effects = effectsOf(scatter);
   auto write = effects.size() == 1 ? dyn_cast<ir::WriteOp>(effects[0]) : nullptr;
   return write && write.getAdds() ? Gather(b, scatter, write).build() : nullptr;
 }

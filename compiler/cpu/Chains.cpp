@@ -1,5 +1,6 @@
 #include "compiler/cpu/Chains.h"
 
+#include "compiler/analysis/Uses.h"
 #include "compiler/cpu/Wavefront.h"
 #include "compiler/ir/Annotations.h"
 #include "compiler/ir/Host.h"

@@ -26,10 +26,12 @@ struct Division {
 
 Division divideFloats(Builder &b, Value lhs, Value rhs) {
   Value zero = b.zero(lhs.getType()), rest = arith::RemFOp::create(b, lhs, rhs);
-  Value signsDiffer = arith::XOrIOp::create(b, b.compare(FloatTest::OLT, rest, zero),
-                                            b.compare(FloatTest::OLT, rhs, zero));
-  Value adjusts = b.both(b.compare(FloatTest::UNE, rest, zero), signsDiffer);
-  rest = b.select(adjusts, arith::AddFOp::create(b, rest, rhs), rest);
+  Value isDivisorNegative = b.compare(FloatTest::OLT, rhs, zero);
+  Value signsDiffer =
+      arith::XOrIOp::create(b, b.compare(FloatTest::OLT, rest, zero), isDivisorNegative);
+  rest = b.select(b.compare(FloatTest::OEQ, rest, zero),
+                  b.select(isDivisorNegative, b.real(lhs.getType(), -0.0), zero),
+                  b.select(signsDiffer, arith::AddFOp::create(b, rest, rhs), rest));
   // From the remainder, so that the two agree: 1 div 0.1 is 9, though 1 / 0.1 rounds to 10.
   Value whole = math::RoundEvenOp::create(
       b, arith::DivFOp::create(b, arith::SubFOp::create(b, lhs, rest), rhs));

@@ -8,8 +8,9 @@
 // A stencil reads each plane again for the next few, so a tile is only as wide as lets those planes
 // stay in a core's cache, and long along the slow axis. Tiles depend on the sizes alone, never on
 // the number of threads.
+#include "compiler/analysis/Access.h"
+#include "compiler/analysis/Contents.h"
 #include "compiler/analysis/Linear.h"
-#include "compiler/analysis/LoopBody.h"
 #include "compiler/cpu/RowLoops.h"
 #include "compiler/dense/Mapping.h"
 #include "compiler/select/Choices.h"

@@ -1,7 +1,9 @@
 #include "compiler/cpu/PaddedCopies.h"
 
+#include "compiler/analysis/Contents.h"
 #include "compiler/analysis/Linear.h"
 #include "compiler/analysis/LoopBody.h"
+#include "compiler/analysis/Uses.h"
 #include "compiler/ir/Annotations.h"
 #include "compiler/ir/WholeArrays.h"
 
@@ -40,14 +42,6 @@ static Value isWorthCopying(Builder &b, scf::ForOp loop, Value wide, ArrayRef<Va
   Value aliases = b.both(plane >= 1, (plane % aliasingBytes).equals(0));
   Value isLong = b(loop.getUpperBound()) - loop.getLowerBound() >= fewestSteps;
   return b.both(b.both(aliases, isLong), total < maxCopiedBytes + 1);
-}
-
-/// Whether anything can see what the loop leaves in `array`.
-static bool outlives(Value array, scf::ForOp loop) {
-  return !array.getDefiningOp<ir::DeclareOp>() || array.getParentBlock() != loop->getBlock() ||
-         llvm::any_of(array.getUsers(), [&](Operation *user) {
-           return loop->isBeforeInBlock(loop->getBlock()->findAncestorOpInBlock(*user));
-         });
 }
 
 void offerPaddedCopies(scf::ForOp loop) {

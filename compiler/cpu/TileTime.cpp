@@ -6,6 +6,7 @@
 //
 // Statements that hand a temporary on, too dear for FuseProducers, are run as one such step.
 // Runs before MapToTiles, which makes rows of the statements inside the kernel.
+#include "compiler/analysis/Contents.h"
 #include "compiler/cpu/Chains.h"
 #include "compiler/cpu/PaddedCopies.h"
 #include "compiler/cpu/Wavefront.h"
@@ -51,11 +52,10 @@ struct TileTime : impl::TileTimeBase<TileTime> {
       if (directive)
         return refuse(loop, "`@time_tile` cannot be honoured: " + obstacle);
       // An inner loop has said all that there is to say of its statements.
-      if (!loop->walk([&](LoopLikeOpInterface inner) {
-                 return inner != loop && !ir::launchAround(inner) ? WalkResult::interrupt()
-                                                                  : WalkResult::advance();
-               })
-               .wasInterrupted())
+      auto isHostLoop = [](Operation *op) {
+        return isa<LoopLikeOpInterface>(op) && !ir::launchAround(op);
+      };
+      if (!holds(loop, [&](Operation *op) { return op != loop && isHostLoop(op); }))
         noteDeclined(loop, "temporal blocking: " + obstacle);
     }
     return success();

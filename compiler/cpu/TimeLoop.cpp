@@ -1,5 +1,6 @@
 #include "compiler/cpu/TimeLoop.h"
 
+#include "compiler/analysis/Contents.h"
 #include "compiler/analysis/Facts.h"
 #include "compiler/analysis/LoopBody.h"
 
@@ -47,8 +48,6 @@ bool TimeLoop::findStages() {
     else if (isa<ir::DeclareOp>(op) &&
              !llvm::all_of(op->getOperands(), [&](Value n) { return isInvariant(n, loop); }))
       decline("an array changes its shape from step to step");
-    else if (isa<ir::ZeroOp, ir::CopyOp>(op))
-      decline("it fills or copies a whole array");
     if (!isa<ir::ForallOp, ir::SerialOp>(op))
       return WalkResult::advance();
 
@@ -135,8 +134,7 @@ bool TimeLoop::allowForFolding(Stage &stage, unsigned axis) {
       constexpr int64_t slack = 2;
       Facts facts;
       Facts::Form index = facts.formOf(anchor.index), bound = facts.formOf(extent);
-      bool isInside =
-          facts.provesLess(Facts::constant(-1), index) && facts.provesLess(index, bound);
+      bool isInside = facts.provesInside(index, bound);
       bound[0] += slack;
       if (!facts.provesLess(Facts::constant(-1 - slack), index) || !facts.provesLess(index, bound))
         return giveUp(touch);
@@ -162,7 +160,7 @@ bool TimeLoop::isWithinPeriod(const Stage &stage, unsigned axis) {
     return true;
   Facts facts;
   Facts::Form index = facts.formOf(stage.anchors[axis].index), period = facts.formOf(periods[axis]);
-  return (facts.provesLess(Facts::constant(-1), index) && facts.provesLess(index, period)) ||
+  return facts.provesInside(index, period) ||
          decline(placeOf(stage.op) + " runs past the end of a periodic axis");
 }
 

@@ -7,6 +7,7 @@
 // The iterations are known to be independent, so there is nothing to prove. As on a GPU, a value is
 // the same in all lanes, or rises by a constant from lane to lane, or is a vector; and a condition
 // that differs between lanes becomes a mask. Rows with atomics or ragged inner loops stay scalar.
+#include "compiler/analysis/Contents.h"
 #include "compiler/dense/Mapping.h"
 #include "compiler/ir/Rows.h"
 
@@ -50,10 +51,9 @@ public:
       auto loop = dyn_cast<scf::ForOp>(op);
       bool isRagged = loop && (varying.contains(loop.getLowerBound()) ||
                                varying.contains(loop.getUpperBound()));
-      return isRagged || isa<memref::AtomicRMWOp>(op) ? WalkResult::interrupt()
-                                                      : WalkResult::advance();
+      return isRagged || isa<memref::AtomicRMWOp>(op);
     };
-    return !row.getBody()->walk(visit).wasInterrupted();
+    return !holds(*row.getBody(), visit);
   }
 
   void run() {
@@ -75,12 +75,10 @@ public:
 private:
   bool differsByLane(Operation *root) {
     auto visit = [&](Operation *op) {
-      bool differs = isa<ir::AccumulateOp>(op) || llvm::any_of(op->getOperands(), [&](Value value) {
-                       return varying.contains(value);
-                     });
-      return differs ? WalkResult::interrupt() : WalkResult::advance();
+      return isa<ir::AccumulateOp>(op) ||
+             llvm::any_of(op->getOperands(), [&](Value value) { return varying.contains(value); });
     };
-    return root->walk(visit).wasInterrupted();
+    return holds(root, visit);
   }
 
   // Values
@@ -234,12 +232,11 @@ private:
   bool needsALane(Block &block) {
     auto visit = [&](Operation *op) {
       auto load = dyn_cast<memref::LoadOp>(op);
-      bool needs = load ? load.getIndices().empty() || strideOf(load.getIndices()[0]) != 1
-                        : isa<memref::StoreOp, ir::FailOp, scf::ForOp, arith::DivSIOp>(op) ||
-                              isa<math::MathDialect>(op->getDialect());
-      return needs ? WalkResult::interrupt() : WalkResult::advance();
+      return load ? load.getIndices().empty() || strideOf(load.getIndices()[0]) != 1
+                  : isa<memref::StoreOp, ir::FailOp, scf::ForOp, arith::DivSIOp>(op) ||
+                        isa<math::MathDialect>(op->getDialect());
     };
-    return block.walk(visit).wasInterrupted();
+    return holds(block, visit);
   }
 
   void build(scf::IfOp branch, Value mask) {

@@ -351,8 +351,7 @@ private:
       cell = cell.min(axis.domain.end - 1).max(axis.domain.begin);
       isOurs = b.both(isOurs, b.both(cell >= span.begin, cell < span.end));
     }
-    Block *guarded = scf::IfOp::create(b, isOurs, /*withElseRegion=*/false).thenBlock();
-    guarded->getOperations().splice(guarded->begin(), body.getOperations(), rest, body.end());
+    b.guard(isOurs, rest, body.end());
   }
 
   TimeLoop &time;

@@ -116,15 +116,11 @@ struct CheckBounds : impl::CheckBoundsBase<CheckBounds> {
     Builder b(access.op);
     b.setInsertionPoint(forall);
     Value reached = buildIsReached(b, access.op, forall);
-    auto require = [&](Index extreme) {
-      Value inside = b.createOrFold<ir::InsideOp>(Value(extreme), access.extent(axis));
-      b.when(b.both(reached, b.negate(inside)), [&] { failOutside(b, access, axis, extreme); });
-    };
     auto [least, greatest] = buildBounds(b, form, forall);
     if (mayBeBelow)
-      require(least);
+      requireInside(b, reached, access, axis, least);
     if (mayBeAbove && !(mayBeBelow && Value(least) == Value(greatest)))
-      require(greatest);
+      requireInside(b, reached, access, axis, greatest);
     return true;
   }
 };

@@ -5,7 +5,8 @@
 //
 // That is most `out` parameters and temporaries, and it saves a pass over their memory.
 // Runs before ResolveHazards, which moves some writes to other arrays.
-#include "compiler/analysis/LoopBody.h"
+#include "compiler/analysis/Access.h"
+#include "compiler/analysis/Uses.h"
 
 #include "compiler/Passes.h"
 

@@ -6,6 +6,7 @@
 // The first would take quadratic time, and the second an atomic addition for each term.
 // Runs first, so that the passes after it see the new reductions like any others.
 #include "compiler/analysis/Access.h"
+#include "compiler/analysis/Contents.h"
 #include "compiler/analysis/Linear.h"
 #include "compiler/ir/Annotations.h"
 
@@ -33,10 +34,9 @@ void hoistSharedReductions(Operation *statement) {
     // It may fail, so it runs only if the statement has a point.
     Builder b(reduce);
     b.setInsertionPoint(statement);
-    Value hasPoints = b.boolean(true);
-    for (unsigned axis = 0, rank = body.getNumArguments(); axis < rank; ++axis)
-      hasPoints =
-          b.both(hasPoints, b(statement->getOperand(axis)) < statement->getOperand(rank + axis));
+    unsigned rank = body.getNumArguments();
+    ValueRange bounds = statement->getOperands();
+    Value hasPoints = buildHasPoints(b, bounds.take_front(rank), bounds.slice(rank, rank));
     auto compute = [&] {
       IRMapping outside;
       for (Value input : inputs)
@@ -61,59 +61,112 @@ bool runsDownGrid(ArrayRef<BlockArgument> summed, ir::ForallOp forall) {
   });
 }
 
-void sumOverUnusedAxes(ir::ForallOp forall, bool cuts) {
-  Block &body = *forall.getBody();
-  auto write = body.empty() ? nullptr : dyn_cast<ir::WriteOp>(body.back());
-  bool doesMore = false;
-  forall.walk(
-      [&](Operation *op) { doesMore |= isa<ir::WriteOp, ir::AccumulateOp>(op) && op != write; });
-  if (!write || !write.getAdds() || doesMore || hasDirectives(forall))
-    return;
+/// A statement that only adds, to cells that some of its indices have no part in choosing.
+class Addition {
+public:
+  static std::optional<Addition> of(ir::ForallOp forall) {
+    Block &body = *forall.getBody();
+    auto write = body.empty() ? nullptr : dyn_cast<ir::WriteOp>(body.back());
+    auto doesMore = [&](Operation *op) {
+      return isa<ir::WriteOp, ir::AccumulateOp>(op) && op != write;
+    };
+    if (!write || !write.getAdds() || holds(forall, doesMore) || hasDirectives(forall))
+      return std::nullopt;
+    Addition addition(forall, write);
+    auto isPlain = [&](Value index) {
+      return llvm::is_contained(addition.kept.indices, index) || isDefinedOutside(index, forall);
+    };
+    if (addition.kept.indices.empty() || addition.summed.indices.empty() ||
+        !llvm::all_of(write.getIndices(), isPlain))
+      return std::nullopt;
+    return addition;
+  }
 
-  SmallVector<BlockArgument> kept, summed;
-  for (BlockArgument index : body.getArguments())
-    (llvm::is_contained(write.getIndices(), index) ? kept : summed).push_back(index);
-  if (kept.empty() || summed.empty() || !llvm::all_of(write.getIndices(), [&](Value index) {
-        return llvm::is_contained(kept, index) || isDefinedOutside(index, forall);
-      }))
-    return;
-  // Pieces can each add their share to a cell, but cannot share a sum's loop.
-  if (cuts && runsDownGrid(summed, forall))
-    return;
+  /// Pieces can each add their share to a cell, but cannot share a sum's loop.
+  void rewrite(bool cuts) {
+    if (!cuts || !runsDownGrid(summed.indices, forall))
+      sumAtEachCell();
+    else if (write.getValue().getType().isF32())
+      totalInF64();
+  }
 
-  auto boundsOf = [](ArrayRef<BlockArgument> indices, ValueRange all) {
-    return llvm::map_to_vector(indices,
-                               [&](BlockArgument index) { return all[index.getArgNumber()]; });
+private:
+  struct Axes {
+    SmallVector<BlockArgument> indices;
+    SmallVector<Value> begins, ends;
+
+    void rebind(ValueRange fresh) {
+      for (auto [index, replacement] : llvm::zip(indices, fresh))
+        Value(index).replaceAllUsesWith(named(nameOf(index), replacement));
+    }
   };
-  auto rebind = [](ArrayRef<BlockArgument> indices, ValueRange fresh) {
-    for (auto [index, replacement] : llvm::zip(indices, fresh))
-      Value(index).replaceAllUsesWith(named(nameOf(index), replacement));
-  };
-  Builder b(forall);
-  SmallVector<Value> begins = boundsOf(summed, forall.getBegins()),
-                     ends = boundsOf(summed, forall.getEnds());
-  Value hasTerms = b.boolean(true);
-  for (auto [begin, end] : llvm::zip(begins, ends))
-    hasTerms = b.both(hasTerms, b(begin) < end);
-  // With no terms there is no write, and so none that could be out of bounds.
-  SmallVector<Value> keptBegins = boundsOf(kept, forall.getBegins()),
-                     keptEnds = boundsOf(kept, forall.getEnds());
-  b.when(hasTerms, [&] {
-    b.forall(forall.getLabel(), keptBegins, keptEnds, [&](ValueRange point) {
-      rebind(kept, point);
-      auto sum =
-          ir::ReduceOp::create(b, write.getValue().getType(), ir::Combiner::Sum, begins, ends);
+
+  Addition(ir::ForallOp forall, ir::WriteOp write) : forall(forall), write(write) {
+    for (auto [index, begin, end] :
+         llvm::zip(forall.getBody()->getArguments(), forall.getBegins(), forall.getEnds())) {
+      Axes &axes = llvm::is_contained(write.getIndices(), index) ? kept : summed;
+      axes.indices.push_back(index);
+      axes.begins.push_back(begin);
+      axes.ends.push_back(end);
+    }
+  }
+
+  /// With no terms there is no write, and so none that could be out of bounds.
+  void forEachCell(Builder &b, function_ref<void(ValueRange)> body) {
+    b.when(buildHasPoints(b, summed.begins, summed.ends),
+           [&] { b.forall(forall.getLabel(), kept.begins, kept.ends, body); });
+  }
+
+  void sumAtEachCell() {
+    Builder b(forall);
+    forEachCell(b, [&](ValueRange point) {
+      kept.rebind(point);
+      auto sum = ir::ReduceOp::create(b, write.getValue().getType(), ir::Combiner::Sum,
+                                      summed.begins, summed.ends);
       write->moveAfter(sum);
-      b.fill(sum.getRegion(), summed.size(), [&](ValueRange term) {
-        rebind(summed, term);
-        b.getBlock()->getOperations().splice(b.getBlock()->end(), body.getOperations());
+      b.fill(sum.getRegion(), summed.indices.size(), [&](ValueRange term) {
+        summed.rebind(term);
+        b.getBlock()->getOperations().splice(b.getBlock()->end(),
+                                             forall.getBody()->getOperations());
         ir::YieldOp::create(b, write.getValue());
       });
       write.getValueMutable().assign(sum);
     });
-  });
-  forall.erase();
-}
+    forall.erase();
+  }
+
+  /// So that the result is as exact as that of the sum.
+  void totalInF64() {
+    Builder b(forall);
+    auto fromBegins = [&](ValueRange places) {
+      return llvm::map_to_vector(llvm::zip(places, kept.begins), [&](auto pair) -> Value {
+        return b(std::get<0>(pair)) - std::get<1>(pair);
+      });
+    };
+    auto extents = llvm::map_to_vector(fromBegins(kept.ends),
+                                       [&](Value extent) -> Value { return b(extent).max(0); });
+    Value totals = b.declareArray((write.getLabel() + "_total").str(), b.getF64Type(), extents);
+    ir::ZeroOp::create(b, totals);
+
+    b.setInsertionPoint(write);
+    b.write(totals, fromBegins(llvm::to_vector_of<Value>(kept.indices)),
+            b.convert(write.getValue(), b.getF64Type()));
+    cast<ir::WriteOp>(write->getPrevNode()).setAdds(true);
+
+    b.setInsertionPointAfter(forall);
+    forEachCell(b, [&](ValueRange point) {
+      IRMapping mapping;
+      mapping.map(kept.indices, point);
+      mapping.map(write.getValue(), b.convert(b.read(totals, fromBegins(point)), b.getF32Type()));
+      b.clone(*write, mapping);
+    });
+    write.erase();
+  }
+
+  ir::ForallOp forall;
+  ir::WriteOp write;
+  Axes kept, summed;
+};
 
 struct ExposeReductions : impl::ExposeReductionsBase<ExposeReductions> {
   using Base::Base;
@@ -128,7 +181,8 @@ struct ExposeReductions : impl::ExposeReductionsBase<ExposeReductions> {
     for (Operation *statement : statements) {
       hoistSharedReductions(statement);
       if (auto forall = dyn_cast<ir::ForallOp>(statement))
-        sumOverUnusedAxes(forall, cuts);
+        if (std::optional<Addition> addition = Addition::of(forall))
+          addition->rewrite(cuts);
     }
   }
 };

@@ -16,6 +16,7 @@
 
 #include "compiler/Passes.h"
 #include "compiler/analysis/Access.h"
+#include "compiler/analysis/Contents.h"
 #include "compiler/ir/Annotations.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -74,12 +75,11 @@ public:
 private:
   bool varies(Operation *root) const {
     auto visit = [&](Operation *op) {
-      bool found = isa<ir::ReadOp>(op) || llvm::any_of(op->getOperands(), [&](Value operand) {
-                     return varying.contains(operand);
-                   });
-      return found ? WalkResult::interrupt() : WalkResult::advance();
+      return isa<ir::ReadOp>(op) || llvm::any_of(op->getOperands(), [&](Value operand) {
+               return varying.contains(operand);
+             });
     };
-    return root->walk(visit).wasInterrupted();
+    return holds(root, visit);
   }
 
   std::optional<FusableProduct> productOf(Value term) const {

@@ -9,8 +9,8 @@
 // Scalars enter the kernel as arguments, and leave it through arrays of one cell.
 // Runs early, while reductions can still stay sequential.
 #include "compiler/analysis/Access.h"
+#include "compiler/analysis/Contents.h"
 #include "compiler/analysis/Linear.h"
-#include "compiler/analysis/LoopBody.h"
 
 #include "compiler/Passes.h"
 
@@ -21,13 +21,6 @@ namespace hpk::compiler {
 #include "Passes.h.inc"
 
 namespace {
-
-bool holds(Operation *root, function_ref<bool(Operation *)> test) {
-  auto visit = [&](Operation *op) {
-    return test(op) ? WalkResult::interrupt() : WalkResult::advance();
-  };
-  return root->walk(visit).wasInterrupted();
-}
 
 /// Counts those of the reductions inside it too.
 bool hasFewTerms(ir::ReduceOp reduce) {

@@ -47,7 +47,7 @@ bool addsToOneCell(Access write, ir::ForallOp forall) {
     if (!isInvariant(write.index(axis), forall))
       return false;
     Facts::Form index = facts.formOf(write.index(axis)), extent = facts.formOf(write.extent(axis));
-    if (!facts.provesLess(Facts::constant(-1), index) || !facts.provesLess(index, extent))
+    if (!facts.provesInside(index, extent))
       return false;
   }
   // Two additions to one narrow cell would narrow twice.

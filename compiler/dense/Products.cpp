@@ -29,12 +29,25 @@ Value addToCell(Builder &b, Value old, Value term) {
   return product ? product->addedTo(b, old) : b.createOrFold<arith::AddFOp>(old, term);
 }
 
-Value asStored(Builder &b, Value value) {
+static Value keptFromFusing(Builder &b, Value value) {
   std::optional<FusableProduct> product = FusableProduct::behind(value);
   if (!product)
     return value;
   Value rounded = arith::MulFOp::create(b, product->op.getLhs(), product->op.getRhs());
   return product->isNegated ? arith::NegFOp::create(b, rounded) : rounded;
+}
+
+Value readBack(Builder &b, Value value, ir::ArrayType array) {
+  return b.roundTo(keptFromFusing(b, value), array.getElement());
+}
+
+void spellOutAddition(ir::WriteOp write) {
+  if (!write.getAdds())
+    return;
+  Builder b(write);
+  Value old = b.read(write.getArray(), write.getIndices());
+  write.getValueMutable().assign(b.combine(ir::Combiner::Sum, old, write.getValue()));
+  write.setAdds(false);
 }
 
 } // namespace hpk::compiler

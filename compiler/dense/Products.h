@@ -20,7 +20,11 @@ struct FusableProduct {
 /// What `+=` leaves in a cell: fused if `term` is such a product, and beyond LLVM's reach if not.
 Value addToCell(Builder &b, Value old, Value term);
 
-/// The same value, but rounded as if it had been stored and read back.
-Value asStored(Builder &b, Value value);
+/// The same value, but rounded as if it had been stored in such an array and read back.
+Value readBack(Builder &b, Value value, ir::ArrayType array);
+
+/// Makes `u[i] += x` into `u[i] = u[i] + x`, for an index that is inside and that nothing else adds
+/// to.
+void spellOutAddition(ir::WriteOp write);
 
 } // namespace hpk::compiler

@@ -10,7 +10,7 @@
 // Additions that may meet in one cell become atomic, in a wider copy if the cells are narrow.
 #include "compiler/analysis/Access.h"
 #include "compiler/analysis/Facts.h"
-#include "compiler/analysis/LoopBody.h"
+#include "compiler/dense/Products.h"
 #include "compiler/ir/Annotations.h"
 #include "compiler/ir/WholeArrays.h"
 
@@ -171,9 +171,7 @@ private:
     top.write(array, body.getArguments(), top.read(array, body.getArguments()));
     Operation *kept = &*std::prev(top.getInsertionPoint());
     writes.emplace_back(kept);
-    Block *guarded = scf::IfOp::create(top, inBox, /*withElseRegion=*/false).thenBlock();
-    guarded->getOperations().splice(guarded->begin(), body.getOperations(), top.getInsertionPoint(),
-                                    body.end());
+    top.guard(inBox, top.getInsertionPoint(), body.end());
   }
 
   void writeToNewArray() {
@@ -201,8 +199,8 @@ private:
       if (adds(write))
         continue;
       Builder before(write.op);
-      Value narrow = before.convert(write.asWrite().getValue(), type().getElement());
-      write.asWrite().getValueMutable().assign(before.convert(narrow, type().getValueType()));
+      write.asWrite().getValueMutable().assign(
+          before.roundTo(write.asWrite().getValue(), type().getElement()));
     }
     b.setInsertionPointAfter(forall);
     copyCells(b, forall.getLabel() + "_narrow", array, wide);

@@ -7,6 +7,7 @@
 // The bytes are a model, of a cache so large that each cell of an array is read at most once and
 // written at most once. Only `hpkc explain` reads the notes.
 // Runs after fusion, and before tiles and workgroups hide which point is which.
+#include "compiler/analysis/Contents.h"
 #include "compiler/explain/Kernels.h"
 #include "compiler/explain/Streams.h"
 
@@ -42,8 +43,7 @@ public:
         writes = true;
         scatters |= stream.isIndirect || write.getAtomic();
       }
-    bool accumulates =
-        forall.walk([](ir::AccumulateOp) { return WalkResult::interrupt(); }).wasInterrupted();
+    bool accumulates = holdsAny<ir::AccumulateOp>(forall);
     if (scatters)
       return Pattern::Scatter;
     if (accumulates && !writes)

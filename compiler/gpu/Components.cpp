@@ -4,7 +4,9 @@
 // Each component can then have registers of its own, and a halo of its own.
 #include "compiler/gpu/Components.h"
 
-#include "compiler/analysis/LoopBody.h"
+#include "compiler/analysis/Access.h"
+#include "compiler/analysis/Contents.h"
+#include "compiler/analysis/Linear.h"
 #include "compiler/gpu/Step.h"
 
 #include "mlir/IR/IRMapping.h"

@@ -40,7 +40,7 @@ void writeOwn(HeldTile &tile, const Touch &write, const Cell &cell) {
   Value value = write.access.asWrite().getValue();
   if (write.access.asWrite().getAdds())
     value = addToCell(b, tile.own(*write.field, cell), value);
-  value = b.convert(b.convert(value, write.field->type().getElement()), value.getType());
+  value = b.roundTo(value, write.field->type().getElement());
   tile.setOwn(*write.field, cell, value);
 }
 

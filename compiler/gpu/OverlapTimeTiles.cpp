@@ -9,7 +9,9 @@
 // A workgroup loads a tile with a halo, takes it through all those steps on chip, and stores its
 // core. Tiles overlap, so they need nothing from each other, at the price of computing the halo
 // more than once. Runs after ResolveHazards, whose second buffers become registers.
+#include "compiler/analysis/Contents.h"
 #include "compiler/analysis/LoopBody.h"
+#include "compiler/analysis/Uses.h"
 #include "compiler/gpu/Components.h"
 #include "compiler/gpu/TimeTileCost.h"
 #include "compiler/ir/Annotations.h"
@@ -178,7 +180,7 @@ private:
     rewrite(step, tiles[shortList.kept[0].number]);
     if (open.empty())
       loop.erase();
-    llvm::for_each(spare, dropIfUnused);
+    llvm::for_each(spare, eraseIfUnused);
     return "";
   }
 
@@ -191,15 +193,6 @@ private:
     auto choice = scf::IfOp::create(b, named("blocks_time", all), /*withElseRegion=*/true);
     tiled->moveBefore(choice.thenYield());
     loop->moveBefore(choice.elseYield());
-  }
-
-  /// A second buffer that the program declared may now be of no use.
-  static void dropIfUnused(Operation *declaration) {
-    if (!llvm::all_of(declaration->getUsers(), llvm::IsaPred<ir::ZeroOp>))
-      return;
-    for (Operation *zero : llvm::make_early_inc_range(declaration->getUsers()))
-      zero->erase();
-    declaration->erase();
   }
 
   /// Without a halo, no tile reads what another writes.

@@ -27,7 +27,7 @@ Shape foldInto(int dimensions, ArrayRef<int64_t> sizes) {
 static std::optional<SmallVector<Row>> spelledOutRows(ir::ForallOp forall) {
   std::optional<SmallVector<Row>> rows = writtenRows(forall);
   if (rows)
-    spellOutAdditions(forall, *rows);
+    readOldCellsFirst(forall, *rows);
   return rows;
 }
 

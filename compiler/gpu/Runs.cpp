@@ -97,7 +97,7 @@ std::optional<SmallVector<Row>> writtenRows(ir::ForallOp forall) {
   return rows;
 }
 
-void spellOutAdditions(ir::ForallOp forall, ArrayRef<Row> rows) {
+void readOldCellsFirst(ir::ForallOp forall, ArrayRef<Row> rows) {
   for (const Row &row : rows) {
     ir::WriteOp write = row[0].asWrite();
     if (!write.getAdds())

@@ -12,7 +12,7 @@ using Row = SmallVector<Access>;
 std::optional<SmallVector<Row>> writtenRows(ir::ForallOp forall);
 
 /// Makes the first write of each row one that sets its cell, from a read at the top of the forall.
-void spellOutAdditions(ir::ForallOp forall, ArrayRef<Row> rows);
+void readOldCellsFirst(ir::ForallOp forall, ArrayRef<Row> rows);
 
 /// The most points along x that a thread should take. 1 if runs are impossible or of no use.
 int64_t longestRun(ir::ForallOp forall, ArrayRef<Footprint> footprints, ArrayRef<Row> rows);

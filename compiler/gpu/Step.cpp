@@ -1,6 +1,9 @@
 #include "compiler/gpu/Step.h"
 
-#include "compiler/analysis/LoopBody.h"
+#include "compiler/analysis/Access.h"
+#include "compiler/analysis/Contents.h"
+#include "compiler/analysis/Linear.h"
+#include "compiler/analysis/Uses.h"
 #include "compiler/gpu/Classify.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
@@ -153,16 +156,9 @@ SmallVector<const Field *> Step::fieldsOf(Value array) const {
 bool Step::isScratch(Value array) const {
   if (!isDefinedOutside(array, loop))
     return true;
-  if (!array.getDefiningOp<ir::DeclareOp>() || array.getParentBlock() != loop->getBlock())
+  if (outlives(array, loop))
     return false;
-  Operation *first = nullptr;
-  for (Operation *user : array.getUsers()) {
-    if (loop->isBeforeInBlock(loop->getBlock()->findAncestorOpInBlock(*user)))
-      return false;
-    Operation *own = loop->getRegion(0).front().findAncestorOpInBlock(*user);
-    if (own && (!first || own->isBeforeInBlock(first)))
-      first = own;
-  }
+  Operation *first = firstUseIn(loop->getRegion(0).front(), array);
   auto own = llvm::filter_to_vector(Access::under(first),
                                     [&](Access access) { return access.array() == array; });
   return isa<ir::ZeroOp>(first) || (isa<ir::ForallOp>(first) && llvm::all_of(own, setsWholeArray));

@@ -1,5 +1,6 @@
 #include "compiler/hip/Needs.h"
 
+#include "compiler/analysis/Contents.h"
 #include "compiler/hip/Statements.h"
 
 #include "llvm/ADT/SetVector.h"

@@ -1,6 +1,7 @@
 // Spells functions and statements. It reads the IR and changes nothing.
 #include "compiler/hip/Printer.h"
 
+#include "compiler/analysis/Contents.h"
 #include "compiler/c/Names.h"
 #include "compiler/c/Text.h"
 #include "compiler/hip/Expression.h"
@@ -120,11 +121,9 @@ private:
     if (auto name = expressions.variables.find(value); name != expressions.variables.end())
       return variables.contains(name->second);
     auto search = [&](Operation *op) {
-      bool found =
-          llvm::any_of(op->getOperands(), [&](Value in) { return mentions(in, variables); });
-      return found ? WalkResult::interrupt() : WalkResult::advance();
+      return llvm::any_of(op->getOperands(), [&](Value in) { return mentions(in, variables); });
     };
-    return value.getDefiningOp()->walk(search).wasInterrupted();
+    return holds(value.getDefiningOp(), search);
   }
 
   /// The results change all at once, so a value that reads an earlier one is computed beforehand.

@@ -36,7 +36,6 @@ private:
     return host::RuntimeOp::create(b, result, callee, arguments).getResult();
   }
   Value text(StringRef contents) { return host::TextOp::create(b, contents); }
-  Value int32(int64_t value) { return b.integer(b.getI32Type(), value); }
   void leave(Value call) {
     host::LeaveOp::create(b, runtime("hpk_call_end", call, b.getI32Type()));
   }
@@ -54,12 +53,12 @@ private:
   SmallVector<Value> describe(ArrayOp array) {
     Value extents = host::ListOp::create(b, array.getExtents());
     return {array.getCall(), text(array.getLabel()), b(int64_t(array.getCellBytes())),
-            int32(array.getExtents().size()), named(array.getLabel() + "_shape", extents)};
+            b.int32(array.getExtents().size()), named(array.getLabel() + "_shape", extents)};
   }
 
   void lower(host::BorrowOp borrow) {
     SmallVector<Value> arguments = describe(borrow);
-    arguments.append({borrow.getFirst(), int32(borrow.getWritten())});
+    arguments.append({borrow.getFirst(), b.int32(borrow.getWritten())});
     replaceBy("hpk_array_borrow", arguments);
   }
 
@@ -87,7 +86,8 @@ private:
   void lower(host::CheckpointOp checkpoint) {
     StringRef callee = checkpoint.getProgress().empty() ? "hpk_call_ok" : "hpk_call_step";
     Value ok = runtime(callee, op->getOperands(), b.getI32Type());
-    b.when(b.compare(arith::CmpIPredicate::eq, ok, int32(0)), [&] { leave(checkpoint.getCall()); });
+    b.when(b.compare(arith::CmpIPredicate::eq, ok, b.int32(0)),
+           [&] { leave(checkpoint.getCall()); });
     op->erase();
   }
 

@@ -11,8 +11,9 @@ using dsl::Operator;
 
 /// No array has, and no loop runs, more than 2^48 of anything.
 constexpr int bitsOfCount = 48;
-/// Where the bounds of a loop are cut off, which no run lives to see.
+/// Where the trips of a loop are cut off, which no run lives to see.
 constexpr int bitsOfTrips = 56;
+constexpr int64_t mostTrips = int64_t(1) << bitsOfTrips;
 
 /// Whether `test` holds for `expr` or for any part of it. A reduction counts as a whole.
 static bool anyPart(const dsl::ExprPtr &expr, function_ref<bool(const dsl::Expr &)> test) {
@@ -287,6 +288,31 @@ Value ExpressionImporter::applyToIntegers(Operator op, ValueRange operands) {
 
 // Ranges and reductions
 
+namespace {
+
+struct Stretch {
+  Value first, trips;
+};
+
+Stretch measure(Builder &, Index begin, Index end, Index step, bool isReversed) {
+  Index lastTrip = (end - begin - 1).floorDiv(step);
+  return {isReversed ? begin + lastTrip * step : begin, lastTrip + 1};
+}
+
+/// The same for bounds whose distance may be beyond an i64.
+Stretch measureWide(Builder &b, Index begin, Index end, Index step, bool isReversed) {
+  auto minus = [&](Value lhs, Value rhs) { return b(b.createOrFold<arith::SubIOp>(lhs, rhs)); };
+  auto rest = [&](Value value) { return b(b.createOrFold<ir::ModOp>(value, Value(step))); };
+  Index last = minus(end, b(1));
+  if (step.constant() != 1)
+    last = minus(last, rest(rest(last) - rest(begin)));
+  Index lastTrip = minus(last.floorDiv(step), begin.floorDiv(step));
+  Index trips = b(b.select(lastTrip < 0, b(mostTrips), lastTrip)).min(mostTrips) + 1;
+  return {isReversed ? last : begin, b.select(begin < end, trips, b(0))};
+}
+
+} // namespace
+
 void ExpressionImporter::bindSize(const dsl::Variable *size, Value value) {
   variables[size] = value;
   bits[value] = bitsOfCount;
@@ -313,19 +339,10 @@ ExpressionImporter::Box ExpressionImporter::takeBox(ArrayRef<dsl::Range> &ranges
     Index begin = b(import(range.begin)), end = b(import(range.end)), step = b(import(range.step));
     // A bound from an i64 variable or from data can be anything, such as an empty `min`. No later
     // arithmetic on the loop's bounds may overflow, so such a loop counts its trips from 0.
-    bool isWild = bitsOf(begin) > bitsOfTrips;
-    Index origin = isWild ? begin : b(0);
-    if (isWild) {
-      Value length = arith::SubIOp::create(b, end, begin);
-      length = b.select(b(length) < 0, b(int64_t(1) << bitsOfTrips), length);
-      end = b(b.select(begin < end, length, b(0))).min(int64_t(1) << bitsOfTrips);
-      begin = b(0);
-    } else if (bitsOf(end) > bitsOfTrips) {
-      end = end.max(begin).min(int64_t(1) << bitsOfTrips);
-    }
-    if (step.constant() == 1 && !range.reverse && !isWild) {
+    bool isWide = std::max(bitsOf(begin), bitsOf(end)) > bitsOfTrips;
+    if (step.constant() == 1 && !range.reverse && bitsOf(begin) <= bitsOfTrips) {
       box.begins.push_back(begin);
-      box.ends.push_back(end);
+      box.ends.push_back(isWide ? end.max(begin).min(mostTrips) : end);
       box.progressions.emplace_back();
       continue;
     }
@@ -336,13 +353,11 @@ ExpressionImporter::Box ExpressionImporter::takeBox(ArrayRef<dsl::Range> &ranges
       b.setLoc(outer);
       step = step.max(1);
     }
-    Index lastTrip = (end - begin - 1).floorDiv(step);
-    Index first =
-        (range.reverse ? begin + (isWild ? lastTrip.max(0) : lastTrip) * step : begin) + origin;
-    bits.try_emplace(first, isWild ? 63 : std::max(bitsOf(begin), bitsOf(end)));
+    Stretch stretch = (isWide ? measureWide : measure)(b, begin, end, step, range.reverse);
+    bits.try_emplace(stretch.first, std::max(bitsOf(begin), bitsOf(end)));
     box.begins.push_back(b(0));
-    box.ends.push_back(lastTrip + 1);
-    box.progressions.emplace_back(first, step);
+    box.ends.push_back(stretch.trips);
+    box.progressions.push_back({stretch.first, step, isWide && bitsOf(step) + bitsOfTrips > 62});
   }
   return box;
 }
@@ -350,11 +365,16 @@ ExpressionImporter::Box ExpressionImporter::takeBox(ArrayRef<dsl::Range> &ranges
 void ExpressionImporter::bindIndices(const Box &box, ValueRange indices) {
   for (auto [range, begin, progression, index] :
        llvm::zip(box.ranges, box.begins, box.progressions, indices)) {
-    auto [first, step] = progression;
+    auto [first, step, wraps] = progression;
     Value value = index;
     int valueBits = std::max(bitsOf(first ? first : begin), bitsOfCount) + 1;
     if (first) {
-      value = range.reverse ? b(first) - b(index) * step : b(index) * step + first;
+      if (wraps) {
+        Value stride = range.reverse ? b(0) - step : b(step);
+        value = arith::AddIOp::create(b, arith::MulIOp::create(b, index, stride), first);
+      } else {
+        value = range.reverse ? b(first) - b(index) * step : b(index) * step + first;
+      }
       named(range.index->name + "_trip", index);
       valueBits = std::max(valueBits, bitsOfCount + bitsOf(step));
     }

@@ -17,8 +17,13 @@ public:
   struct Box {
     ArrayRef<dsl::Range> ranges;
     SmallVector<Value> begins, ends;
-    /// For each range: its first value and the signed step, or nulls if the loop's index serves.
-    SmallVector<std::pair<Value, Value>> progressions;
+    struct Progression {
+      Value first, step;
+      /// Whether the trip times the step may be beyond an i64.
+      bool wraps;
+    };
+    /// One for each range, of nulls if the loop's index serves.
+    SmallVector<Progression> progressions;
   };
   /// Takes the longest such run from the front of `ranges`.
   Box takeBox(ArrayRef<dsl::Range> &ranges);

@@ -184,6 +184,11 @@ void Builder::when(Value condition, Body then, Body otherwise) {
   }
 }
 
+void Builder::guard(Value condition, Block::iterator first, Block::iterator end) {
+  Block *then = scf::IfOp::create(*this, condition, /*withElseRegion=*/false).thenBlock();
+  then->getOperations().splice(then->begin(), getInsertionBlock()->getOperations(), first, end);
+}
+
 Value Builder::choose(Value condition, function_ref<Value()> then,
                       function_ref<Value()> otherwise) {
   if (matchPattern(condition, m_One()))

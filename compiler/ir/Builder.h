@@ -67,6 +67,7 @@ public:
   Value integer(Type type, int64_t value);
   Value real(Type type, double value);
   Value zero(Type type) { return arith::ConstantOp::create(*this, getZeroAttr(type)); }
+  Value int32(int64_t value) { return integer(getI32Type(), value); }
   Value boolean(bool value) { return integer(getI1Type(), value); }
 
   Value both(Value first, Value second) { return createOrFold<arith::AndIOp>(first, second); }
@@ -78,6 +79,10 @@ public:
 
   /// HPK's conversions between any two scalar types, where i8 is u8.
   Value convert(Value value, Type type);
+  /// `value` in its own type, after it has been stored as `element`.
+  Value roundTo(Value value, Type element) {
+    return convert(convert(value, element), value.getType());
+  }
   /// For integers, which wrap, and for floats.
   Value combine(ir::Combiner combiner, Value lhs, Value rhs);
   Value identity(ir::Combiner combiner, Type type);
@@ -94,6 +99,8 @@ public:
 
   using Body = function_ref<void()>;
   void when(Value condition, Body then, Body otherwise = nullptr);
+  /// Puts the ops from `first` to `end` under a condition, which goes at the builder.
+  void guard(Value condition, Block::iterator first, Block::iterator end);
   /// Runs only the branch that it picks.
   Value choose(Value condition, function_ref<Value()> then, function_ref<Value()> otherwise);
   scf::ForOp loop(StringRef name, Index::Operand begin, Index::Operand end, Index::Operand step,

@@ -25,8 +25,6 @@ namespace hpk::compiler {
 namespace {
 
 Type pointerType(Builder &b) { return b.getType<LLVM::LLVMPointerType>(); }
-Value int32(Builder &b, int64_t value) { return b.integer(b.getI32Type(), value); }
-
 /// The same bits under another type. These casts vanish in the conversion to LLVM.
 Value retype(Builder &b, Value value, Type type) {
   return value.getType() == type ? value
@@ -49,7 +47,7 @@ Value slotOf(Builder &b, Value addresses, size_t position) {
 
 Value packArguments(Builder &b, ValueRange arguments) {
   auto reserve = [&](Type type, int64_t count) -> Value {
-    return LLVM::AllocaOp::create(b, pointerType(b), type, int32(b, count));
+    return LLVM::AllocaOp::create(b, pointerType(b), type, b.int32(count));
   };
   Value addresses = reserve(pointerType(b), arguments.size() + 1);
   for (auto [position, argument] : llvm::enumerate(arguments)) {
@@ -108,7 +106,7 @@ void lowerKernel(func::FuncOp kernel) {
       op->replaceAllUsesWith(ValueRange(b.boolean(false)));
     else if (auto report = dyn_cast<host::ReportOp>(op))
       host::RuntimeOp::create(b, Type(), "hpk_fault_report",
-                              ValueRange{report.getRecord(), int32(b, report.getSite()),
+                              ValueRange{report.getRecord(), b.int32(report.getSite()),
                                          report.getFirst(), report.getSecond()});
     else
       return;
@@ -140,8 +138,8 @@ void lowerBegin(host::BeginOp begin, StringAttr source) {
   Builder b(begin);
   Value text = source ? host::TextOp::create(b, source).getResult()
                       : LLVM::ZeroOp::create(b, pointerType(b)).getResult();
-  SmallVector<Value> arguments = {begin.getQueue(), int32(b, HPK_CALL_VERSION),
-                                  int32(b, source ? HPK_KERNELS_SOURCE : HPK_KERNELS_CPU), text};
+  SmallVector<Value> arguments = {begin.getQueue(), b.int32(HPK_CALL_VERSION),
+                                  b.int32(source ? HPK_KERNELS_SOURCE : HPK_KERNELS_CPU), text};
   auto needs = begin->getAttrOfType<ArrayAttr>(needsAttribute);
   for (Attribute need : needs ? needs.getValue() : ArrayRef<Attribute>()) {
     if (auto words = dyn_cast<StringAttr>(need))

@@ -7,10 +7,7 @@ namespace hpk::compiler::pieces {
 void guard(Operation *first, Block::iterator end, Value condition) {
   if (matchPattern(condition, m_One()))
     return;
-  Builder b(first);
-  Block *then = scf::IfOp::create(b, condition, /*withElseRegion=*/false).thenBlock();
-  then->getOperations().splice(then->begin(), first->getBlock()->getOperations(),
-                               first->getIterator(), end);
+  Builder(first).guard(condition, first->getIterator(), end);
 }
 
 void readZeroOutside(Access read, unsigned axis) {

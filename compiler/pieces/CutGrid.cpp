@@ -12,7 +12,9 @@
 // transit or the part of a rank is the runtime's choice, made when sizes, memory and ranks are
 // known. The statements stay ordinary ones on ordinary arrays, so every later pass applies to them.
 // Runs after ResolveHazards, and after the bounds were checked against the whole arrays.
-#include "compiler/analysis/LoopBody.h"
+#include "compiler/analysis/Access.h"
+#include "compiler/analysis/Contents.h"
+#include "compiler/analysis/Uses.h"
 #include "compiler/conv/Estimate.h"
 #include "compiler/ir/Annotations.h"
 #include "compiler/pieces/Checks.h"
@@ -153,16 +155,6 @@ private:
       fields.codecs[field] = *llvm::find_if(llvm::make_first_range(fields.numbers), isAlike);
   }
 
-  /// The last op in the field's own block that uses it or holds a use.
-  static Operation *lastUseOf(Value field) {
-    Operation *last = field.getDefiningOp();
-    for (Operation *user : field.getUsers())
-      if (Operation *own = last->getBlock()->findAncestorOpInBlock(*user);
-          last->isBeforeInBlock(own))
-        last = own;
-    return last;
-  }
-
   DenseSet<Value> fieldsEndingIn(const Sweep &sweep) const {
     Operation *first = sweep.ops.front(), *loop = first->getParentOfType<LoopLikeOpInterface>();
     DenseSet<Value> ending;
@@ -212,16 +204,16 @@ private:
                  nameOf(grid.obstacle->array).str() +
                  "` cannot be cut into pieces, since this statement " + grid.obstacle->why;
     request(b, "hpk_grid_define",
-            {int32(b, int64_t(extents.size())), named("grid", host::ListOp::create(b, extents)),
-             int32(b, periodic), named("most_reach", deepest(&Halos::reach)),
+            {b.int32(int64_t(extents.size())), named("grid", host::ListOp::create(b, extents)),
+             b.int32(periodic), named("most_reach", deepest(&Halos::reach)),
              named("most_growth", deepest(&Halos::growth)), host::TextOp::create(b, obstacle),
-             int32(b, grid.forbidsRanks)});
+             b.int32(grid.forbidsRanks)});
   }
 
   static SmallVector<Value> describe(Builder &b, Value array) {
     auto type = cast<ir::ArrayType>(array.getType());
     return {host::TextOp::create(b, nameOf(array)), b(host::bytesOf(type.getCellType())),
-            int32(b, type.getRank()),
+            b.int32(type.getRank()),
             named(nameOf(array) + "_shape", host::ListOp::create(b, ir::extentsOf(array)))};
   }
 
@@ -243,7 +235,7 @@ private:
     arguments.push_back(named(nameOf(field) + "_axes", host::ListOp::create(b, axes)));
     request(b, "hpk_field_create", arguments);
     if (auto bind = dyn_cast<ir::BindOp>(definition))
-      request(b, "hpk_field_bind", {b(number), storeOf(bind), int32(b, bind.getWritten())});
+      request(b, "hpk_field_bind", {b(number), storeOf(bind), b.int32(bind.getWritten())});
     if (Value codec = fields.codecs.lookup(field))
       request(b, "hpk_field_compress",
               {b(number), b(fields.numbers.lookup(codec)),
@@ -260,7 +252,7 @@ private:
   static void loadWhole(ir::BindOp bind) {
     Builder b(bind);
     SmallVector<Value> arguments = describe(b, bind);
-    arguments.append({storeOf(bind), int32(b, bind.getWritten())});
+    arguments.append({storeOf(bind), b.int32(bind.getWritten())});
     bind.replaceAllUsesWith(
         named(nameOf(bind), ir::ObtainOp::create(b, bind.getType(), "hpk_array_load", arguments,
                                                  bind.getExtents())));

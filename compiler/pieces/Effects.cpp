@@ -4,15 +4,6 @@
 
 namespace hpk::compiler::pieces {
 
-SmallVector<Operation *> effectsOf(Operation *statement) {
-  SmallVector<Operation *> effects;
-  statement->walk([&](Operation *op) {
-    if (isa<ir::WriteOp, ir::AccumulateOp, ir::FailOp>(op))
-      effects.push_back(op);
-  });
-  return effects;
-}
-
 bool addsInAnyOrder(Operation *effect) {
   auto write = dyn_cast<ir::WriteOp>(effect);
   return write && write.getAdds() &&

@@ -7,9 +7,6 @@
 
 namespace hpk::compiler::pieces {
 
-/// The writes, accumulations and failures of a statement, in order.
-SmallVector<Operation *> effectsOf(Operation *statement);
-
 /// Whether `effect` adds to a cell of an array in a way that may be reordered. A narrow cell rounds
 /// or saturates at each addition.
 bool addsInAnyOrder(Operation *effect);

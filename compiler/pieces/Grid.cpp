@@ -3,7 +3,9 @@
 // tried again. The trial that shares out the most work wins.
 #include "compiler/pieces/Grid.h"
 
-#include "compiler/analysis/LoopBody.h"
+#include "compiler/analysis/Access.h"
+#include "compiler/analysis/Contents.h"
+#include "compiler/analysis/Linear.h"
 #include "compiler/conv/Contraction.h"
 
 namespace hpk::compiler::pieces {
@@ -11,11 +13,9 @@ namespace hpk::compiler::pieces {
 bool Grid::touches(Operation *root) const {
   auto visit = [&](Operation *op) {
     auto isOurs = [&](Value value) { return isField(value); };
-    return llvm::any_of(op->getOperands(), isOurs) || llvm::any_of(op->getResults(), isOurs)
-               ? WalkResult::interrupt()
-               : WalkResult::advance();
+    return llvm::any_of(op->getOperands(), isOurs) || llvm::any_of(op->getResults(), isOurs);
   };
-  return root->walk(visit).wasInterrupted();
+  return holds(root, visit);
 }
 
 SmallVector<unsigned, 3> Grid::axesOf(Value field) const {

@@ -1,6 +1,7 @@
 #include "compiler/pieces/Halos.h"
 
-#include "compiler/analysis/LoopBody.h"
+#include "compiler/analysis/Access.h"
+#include "compiler/analysis/Contents.h"
 #include "compiler/pieces/Effects.h"
 
 namespace hpk::compiler::pieces {

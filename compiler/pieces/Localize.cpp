@@ -1,6 +1,6 @@
 #include "compiler/pieces/Localize.h"
 
-#include "compiler/analysis/LoopBody.h"
+#include "compiler/analysis/Access.h"
 #include "compiler/conv/Contraction.h"
 #include "compiler/pieces/Checks.h"
 

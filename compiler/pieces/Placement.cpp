@@ -1,7 +1,8 @@
 #include "compiler/pieces/Placement.h"
 
+#include "compiler/analysis/Access.h"
+#include "compiler/analysis/Contents.h"
 #include "compiler/analysis/Facts.h"
-#include "compiler/analysis/LoopBody.h"
 #include "compiler/pieces/Effects.h"
 #include "compiler/pieces/FarReads.h"
 
@@ -142,8 +143,7 @@ static std::optional<Anchor> findAnchor(const GridAxis &axis, Operation *stateme
 static bool staysOnGrid(const GridAxis &axis, const Stance &stance, Operation *statement) {
   Facts facts;
   Facts::Form anchor = facts.formOf(stance.anchor->form());
-  return (facts.provesLess(Facts::constant(-1), anchor) &&
-          facts.provesLess(anchor, facts.formOf(axis.period))) ||
+  return facts.provesInside(anchor, facts.formOf(axis.period)) ||
          llvm::any_of(stance.links, [&](const Link &link) {
            return link.spread.isZero() && link.access.op->getParentOp() == statement &&
                   link.access.rule(axis.of(link.access)) == ir::Rule::Inside;

@@ -1,5 +1,6 @@
 #include "compiler/pieces/Slices.h"
 
+#include "compiler/analysis/Contents.h"
 #include "compiler/analysis/LoopBody.h"
 #include "compiler/pieces/Visit.h"
 
@@ -56,8 +57,7 @@ static void announce(Builder &b, Operation *statement, Value step,
                      !writes ? HPK_USE_READ
                              : HPK_USE_WRITTEN | (setsWholeSlice(access) ? 0 : HPK_USE_READ)});
   for (auto [field, slice, flags] : uses)
-    request(b, "hpk_sweep_use_slice",
-            {b(field), step, hoist(b, slice, statement), int32(b, flags)});
+    request(b, "hpk_sweep_use_slice", {b(field), step, hoist(b, slice, statement), b.int32(flags)});
 }
 
 void announceSlices(Builder &b, const Sweep &sweep, const DenseMap<Value, int64_t> &numbers) {
@@ -67,16 +67,12 @@ void announceSlices(Builder &b, const Sweep &sweep, const DenseMap<Value, int64_
     return;
   }
   auto dry = cast<scf::ForOp>(b.clone(*sweep.loop()));
-  dry->setDiscardableAttrs(ArrayRef<NamedAttribute>());
   for (Operation *statement : statementsUnder(dry)) {
     Builder before(statement);
     announce(before, statement, dry.getInductionVar(), numbers);
   }
-  dry->walk<WalkOrder::PostOrder, ReverseIterator>([](Operation *op) {
-    if (isa<ir::ForallOp, ir::SerialOp, ir::DeclareOp, ir::ZeroOp, ir::CopyOp, ir::SwapOp,
-            ir::FailOp>(op))
-      op->erase();
-  });
+  keepOnlyHostWork(dry);
+  dry->walk([](ir::FailOp fail) { fail.erase(); });
 }
 
 } // namespace hpk::compiler::pieces

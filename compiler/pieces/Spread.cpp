@@ -1,5 +1,6 @@
 #include "compiler/pieces/Spread.h"
 
+#include "compiler/analysis/Contents.h"
 #include "compiler/analysis/Facts.h"
 
 namespace hpk::compiler::pieces {

@@ -1,5 +1,7 @@
 #include "compiler/pieces/Sweeps.h"
 
+#include "compiler/analysis/Contents.h"
+#include "compiler/analysis/Linear.h"
 #include "compiler/analysis/LoopBody.h"
 #include "compiler/pieces/Effects.h"
 
@@ -143,10 +145,9 @@ private:
         changing = counted.getInductionVar();
       else if (isa<ir::DeclareOp, memref::AllocaOp>(op))
         changing = op->getResult(0);
-      return changing && dependsOn(index, changing, loop) ? WalkResult::interrupt()
-                                                          : WalkResult::advance();
+      return changing && dependsOn(index, changing, loop);
     };
-    return !loop->walk(visit).wasInterrupted();
+    return !holds(loop, visit);
   }
 
   bool usedOnlyBy(Value memory, function_ref<bool(Operation *)> isAllowed) {

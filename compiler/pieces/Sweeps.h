@@ -1,6 +1,7 @@
 // Groups the work on fields into sweeps, each of which a piece can do without news from the others.
 #pragma once
 
+#include "compiler/analysis/Contents.h"
 #include "compiler/pieces/Grid.h"
 
 namespace hpk::compiler::pieces {

@@ -1,6 +1,6 @@
 #include "compiler/pieces/Tasks.h"
 
-#include "compiler/analysis/LoopBody.h"
+#include "compiler/analysis/Contents.h"
 #include "compiler/ir/Annotations.h"
 #include "compiler/ir/Host.h"
 #include "compiler/ir/Pieces.h"
@@ -21,7 +21,7 @@ Value listOf(Builder &b, const Twine &name, ValueRange values) {
 }
 
 Value isTask(Builder &b, Value task, int32_t kind) {
-  return b.compare(arith::CmpIPredicate::eq, task, int32(b, kind));
+  return b.compare(arith::CmpIPredicate::eq, task, b.int32(kind));
 }
 
 template <typename Op>
@@ -49,7 +49,7 @@ void serveTasks(Builder &b, ArrayRef<Value> used, const Grid &grid, const Fields
     if (Value codec = fields.codecs.lookup(field))
       codecs.insert(codec);
 
-  Value current = b.variable("task", int32(b, HPK_TASK_NONE));
+  Value current = b.variable("task", b.int32(HPK_TASK_NONE));
   auto next = [&] {
     b.store(request(b, "hpk_sweep_next", {}, b.getI32Type()), current);
     return b.negate(isTask(b, b.load(current), HPK_TASK_NONE));
@@ -122,7 +122,7 @@ private:
           (halo.hasCorners ? HPK_USE_CORNERS : 0) | (ending.contains(field) ? HPK_USE_LAST : 0) |
           (sliced.contains(field) ? HPK_USE_SLICED : 0);
       request(b, "hpk_sweep_use",
-              {b(fields.numbers.lookup(field)), int32(b, flags),
+              {b(fields.numbers.lookup(field)), b.int32(flags),
                listOf(b, nameOf(field) + "_halo", halo.sides)});
     }
     if (!sliced.empty())
@@ -147,8 +147,8 @@ private:
     for (auto [array, isSum] : adds) {
       auto type = cast<ir::ArrayType>(array.getType());
       request(b, "hpk_sweep_gather",
-              {array, int32(b, isSum ? HPK_JOIN_SUM : HPK_JOIN_SET),
-               b(host::bytesOf(type.getCellType())), int32(b, isa<FloatType>(type.getElement()))});
+              {array, b.int32(isSum ? HPK_JOIN_SUM : HPK_JOIN_SET),
+               b(host::bytesOf(type.getCellType())), b.int32(isa<FloatType>(type.getElement()))});
     }
   }
 
@@ -214,7 +214,7 @@ private:
                                                          : HPK_JOIN_MIN;
     Value own = b.load(total.running), before = b.load(variable);
     Value all = request(b, own.getType().isIndex() ? "hpk_join_integer" : "hpk_join_real",
-                        {int32(b, join), own}, own.getType());
+                        {b.int32(join), own}, own.getType());
     // Over no points, the lowest i64 must not be cut to 32 bits before it meets the old value.
     Value after = b.combine(total.combiner, b.convert(before, own.getType()), all);
     b.store(b.convert(after, before.getType()), variable);
@@ -244,7 +244,7 @@ void deliver(Builder &b, ArrayRef<Value> parameters, int64_t site, const Grid &g
   request(b, "hpk_sweep_begin", {b(site), b(0), b(0), none, none});
   for (Value field : parameters)
     request(b, "hpk_sweep_use",
-            {b(fields.numbers.lookup(field)), int32(b, HPK_USE_READ | HPK_USE_LAST), none});
+            {b(fields.numbers.lookup(field)), b.int32(HPK_USE_READ | HPK_USE_LAST), none});
   serveTasks(b, parameters, grid, fields, nullptr);
 }
 

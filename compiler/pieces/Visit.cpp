@@ -9,7 +9,7 @@ Value request(Builder &b, StringRef callee, ValueRange arguments, Type result) {
 }
 
 Index askVisit(Builder &b, const Twine &name, int32_t what, int64_t which) {
-  return b(named(name, request(b, "hpk_visit_get", {int32(b, what), b(which)}, b.getIndexType())));
+  return b(named(name, request(b, "hpk_visit_get", {b.int32(what), b(which)}, b.getIndexType())));
 }
 
 static Interval askInterval(Builder &b, const Twine &name, int32_t begin, int64_t which) {

@@ -6,7 +6,6 @@
 namespace hpk::compiler::pieces {
 
 Value request(Builder &b, StringRef callee, ValueRange arguments, Type result = {});
-inline Value int32(Builder &b, int64_t value) { return b.integer(b.getI32Type(), value); }
 /// One of the `HPK_VISIT_` numbers.
 Index askVisit(Builder &b, const Twine &name, int32_t what, int64_t which = 0);
 

@@ -9,7 +9,10 @@
 namespace hpk::tool {
 
 Source::Source(std::string path)
-    : path(std::move(path)), text(readFile(this->path, dsl::limits::sourceBytes)) {}
+    : path(std::move(path)), text(readFile(this->path, dsl::limits::sourceBytes)) {
+  if (text.starts_with("\177ELF"))
+    run::fail(run::quote(this->path) + " is machine code, not source; `hpk-run` runs a library");
+}
 
 Checked Source::check(const dsl::CheckOptions &options) const {
   dsl::Diagnosed<dsl::Program> result = dsl::check(path, text, options);

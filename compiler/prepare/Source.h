@@ -11,6 +11,14 @@ struct Checked {
   dsl::Program program;
   dsl::CheckOptions options;
   std::string warnings;
+
+  /// Of the main file and its imports.
+  std::vector<std::string> paths() const {
+    std::vector<std::string> all;
+    for (const auto &file : program.files)
+      all.push_back(file->path);
+    return all;
+  }
 };
 
 /// Errors in the program are thrown, as the front end words them.

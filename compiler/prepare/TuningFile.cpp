@@ -2,6 +2,7 @@
 // for the time in which they read the entries, change their own and write them all.
 #include "compiler/prepare/TuningFile.h"
 
+#include "dsl/check/Modules.h"
 #include "runtime/core/Tooling.h"
 #include "runtime/run/Messages.h"
 #include "runtime/run/OutputFiles.h"
@@ -86,10 +87,12 @@ Tuning::Tuning(const Checked &checked, const compiler::Options &options, const r
     : kernel(checked.program.name), device(deviceKeyOf(options, opened)) {
   std::string text = options.conv + (options.gpu && options.gpu->allowsTf32 ? " tf32" : "");
   auto add = [&](std::string_view part) { text.append(1, '\0').append(part); };
+  // Only what the user has written counts, so that an entry outlasts this release.
   for (const auto &file : checked.program.files)
-    add(file->text);
-  for (const auto &variable : checked.program.variables)
-    add(dsl::nameOf(variable->element));
+    if (!dsl::isBuiltIn(*file))
+      add(file->text);
+  for (const dsl::Parameter &parameter : checked.program.parameters)
+    add(dsl::nameOf(parameter.variable->element));
   for (const dsl::Size &size : checked.program.sizes)
     if (size.value)
       sizes[size.variable->name] = *size.value;

@@ -6,6 +6,7 @@
 //
 // One merge of each row then finds the candidates with their residuals. The product and the
 // residual, each as large as all the candidates, are never stored.
+#include "compiler/analysis/Contents.h"
 #include "compiler/ir/Annotations.h"
 #include "compiler/ir/Sparse.h"
 
@@ -34,12 +35,11 @@ Op soleProducer(Value matrix, Operation *reader) {
 template <typename Op>
 bool staysValid(Op producer, Operation *reader) {
   auto changesOperand = [&](Operation *op) {
-    bool changes = hasEffect<MemoryEffects::Write>(op, producer.getLhs()) ||
-                   hasEffect<MemoryEffects::Write>(op, producer.getRhs());
-    return changes ? WalkResult::interrupt() : WalkResult::advance();
+    return hasEffect<MemoryEffects::Write>(op, producer.getLhs()) ||
+           hasEffect<MemoryEffects::Write>(op, producer.getRhs());
   };
   for (Operation *op = producer->getNextNode(); op != reader; op = op->getNextNode())
-    if (op->walk(changesOperand).wasInterrupted())
+    if (holds(op, changesOperand))
       return false;
   return true;
 }

@@ -1,5 +1,6 @@
 #include "compiler/sparse/Hoist.h"
 
+#include "compiler/analysis/Linear.h"
 #include "compiler/ir/Sparse.h"
 
 #include "mlir/Interfaces/LoopLikeInterface.h"
@@ -14,6 +15,12 @@ static SmallVector<Operation *> writersIn(Operation *loop, Value matrix) {
   });
 }
 
+/// If not, a check in the loop stands between the op and its operands.
+static bool haveOneShape(Value first, Value second) {
+  auto shapeOf = [](Value matrix) { return matrix.getDefiningOp()->getOperands().take_back(2); };
+  return llvm::equal(shapeOf(first), shapeOf(second), isSameIndex);
+}
+
 /// The op that alone fills the matrix, before any other uses it. These cannot fail, and give no
 /// more entries than they take, so they do no harm ahead of a loop that has no trips.
 static Operation *invariantProducer(csr::DeclareOp matrix, LoopLikeOpInterface loop) {
@@ -24,6 +31,9 @@ static Operation *invariantProducer(csr::DeclareOp matrix, LoopLikeOpInterface l
   if (!isa<csr::CopyOp, csr::ScaleOp, csr::TransposeOp, csr::LowerOp, csr::UpperOp, csr::AddOp,
            csr::SubtractOp>(producer) ||
       producer->getBlock() != matrix->getBlock())
+    return nullptr;
+  if (isa<csr::AddOp, csr::SubtractOp>(producer) &&
+      !haveOneShape(producer->getOperand(1), producer->getOperand(2)))
     return nullptr;
   auto comesEarlier = [&](Operation *user) {
     return matrix->getBlock()->findAncestorOpInBlock(*user)->isBeforeInBlock(producer);

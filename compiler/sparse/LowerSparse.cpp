@@ -9,7 +9,8 @@
 // its own and then moves them over, so a result may be an operand too.
 // Runs beside the lowering of contractions, when no pass is left that would change a kernel's
 // shape.
-#include "compiler/analysis/LoopBody.h"
+#include "compiler/analysis/Contents.h"
+#include "compiler/analysis/Uses.h"
 #include "compiler/ir/Sparse.h"
 #include "compiler/ir/Wave.h"
 #include "compiler/sparse/Hoist.h"
@@ -31,11 +32,7 @@ namespace {
 
 /// Whether the first thing that happens to a matrix is that it gets new contents.
 bool isFilledFirst(Value matrix) {
-  Block *block = matrix.getParentBlock();
-  Operation *first = nullptr;
-  for (Operation *user : matrix.getUsers())
-    if (Operation *own = block->findAncestorOpInBlock(*user); !first || own->isBeforeInBlock(first))
-      first = own;
+  Operation *first = firstUseIn(*matrix.getParentBlock(), matrix);
   return !first || (isSparseWork(first) && !hasEffect<MemoryEffects::Read>(first, matrix));
 }
 

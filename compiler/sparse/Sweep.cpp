@@ -12,6 +12,7 @@
 // Old values can make sweeps diverge. If a row finds a residual beyond the largest entry of its row
 // of A, or no pivot, the sweep is done again in the order of the rows, which needs no old values.
 // If A is new to the factors, an eighth of that is enough: old values are then far off.
+#include "compiler/analysis/Contents.h"
 #include "compiler/ir/Wave.h"
 #include "compiler/sparse/RowValues.h"
 #include "compiler/sparse/Steps.h"

@@ -8,8 +8,10 @@
 // Runs after CheckBounds, which has taken the producer's checks out of it, and before
 // ResolveHazards, so that a consumer may overwrite what the producer reads.
 #include "compiler/analysis/Access.h"
+#include "compiler/analysis/Contents.h"
 #include "compiler/analysis/Facts.h"
-#include "compiler/analysis/LoopBody.h"
+#include "compiler/analysis/Linear.h"
+#include "compiler/analysis/Uses.h"
 #include "compiler/dense/Products.h"
 #include "compiler/ir/Annotations.h"
 
@@ -87,9 +89,7 @@ public:
       replace(read);
     }
     producer.erase();
-    for (Operation *zero : llvm::make_early_inc_range(array->getUsers()))
-      zero->erase();
-    array.erase();
+    eraseIfUnused(array);
   }
 
 private:
@@ -261,8 +261,8 @@ private:
         Access(copy).setRule(axis, read.rule(axisOfRead));
         copy.setNonEmpty(true);
       }
-      Value value = asStored(b, mapping.lookupOrDefault(write.getValue()));
-      return named(nameOf(array), b.convert(b.convert(value, read.type().getElement()), type));
+      return named(nameOf(array),
+                   readBack(b, mapping.lookupOrDefault(write.getValue()), read.type()));
     };
     auto stored = [&] { return b.choose(inProducer, compute, [&] { return b.zero(type); }); };
     read.asRead().replaceAllUsesWith(

@@ -10,8 +10,8 @@
 // even if they share nothing, to save a launch.
 // Runs before ResolveHazards, while a read still means the value from before the statement.
 #include "compiler/analysis/Access.h"
+#include "compiler/analysis/Contents.h"
 #include "compiler/analysis/Linear.h"
-#include "compiler/analysis/LoopBody.h"
 #include "compiler/dense/Products.h"
 #include "compiler/ir/Annotations.h"
 
@@ -154,7 +154,7 @@ private:
         continue;
       }
       // The second statement may rely on a check.
-      if (op->walk([](ir::FailOp) { return WalkResult::interrupt(); }).wasInterrupted())
+      if (holdsAny<ir::FailOp>(op))
         return false;
       passed.add(op);
       delayed.add(op);
@@ -175,9 +175,7 @@ private:
     for (auto [read, write] : forwarded) {
       spellOutAddition(write);
       Builder b(read);
-      Value stored =
-          b.convert(asStored(b, write.getValue()), write.getArray().getType().getElement());
-      read.replaceAllUsesWith(b.convert(stored, read.getType()));
+      read.replaceAllUsesWith(readBack(b, write.getValue(), write.getArray().getType()));
       read.erase();
     }
     // So that no read comes after a write, which would take a second buffer.

@@ -7,6 +7,7 @@
 // That is right when no column touches what another one writes.
 // Runs after ResolveHazards, since a read in the loop must now see the writes before it.
 #include "compiler/analysis/Access.h"
+#include "compiler/analysis/Contents.h"
 #include "compiler/analysis/Linear.h"
 #include "compiler/analysis/LoopBody.h"
 #include "compiler/ir/Annotations.h"
@@ -49,12 +50,8 @@ bool walksAnAxis(scf::ForOp loop) {
 }
 
 bool hasIndependentColumns(scf::ForOp loop, ArrayRef<Operation *> statements) {
-  auto isWholeArrayOp = [](Operation *op) {
-    return isa<ir::DeclareOp, ir::ZeroOp, ir::CopyOp, ir::SwapOp, ir::SerialOp>(op)
-               ? WalkResult::interrupt()
-               : WalkResult::advance();
-  };
-  if (statements.empty() || loop.walk(isWholeArrayOp).wasInterrupted() ||
+  if (statements.empty() ||
+      holdsAny<ir::DeclareOp, ir::ZeroOp, ir::CopyOp, ir::SwapOp, ir::SerialOp>(loop) ||
       loop->hasAttr(timeTileDirective) || !whyBoundToHost(loop).empty())
     return false;
 

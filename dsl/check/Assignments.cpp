@@ -111,7 +111,7 @@ void Checker::emitAssign(const Variable &target, Exprs indices, const Value &val
   Value stored = value;
   if (update && target.element == Element::U8 && value.type() == Element::I64 &&
       (!value.isWeak || value.isWide)) {
-    // The sum saturates, not each term. A term this far out saturates it too, and cannot wrap.
+    // The sum saturates, not each term. A term this far out saturates it too, and fits an i32.
     constexpr int64_t far = 1 << 30;
     ExprPtr bounded =
         build::apply(Operator::Max, {value.expr, build::integer(-far, where)}, value.where);

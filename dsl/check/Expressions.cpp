@@ -96,7 +96,8 @@ ExprPtr Checker::requireInteger(const Value &value, std::string_view role) {
     return retype(value, Element::I64);
   bool hasDivision = value.where.text().find('/') != std::string_view::npos;
   error(value.where, value.describe() + ", but " + std::string(role) + " is an integer")
-      .help(hasDivision ? "`/` always gives a float; `div` divides integers"
+      .help(hasDivision ? "`/` always gives a float; `div` divides integers, and `i64(round(a / "
+                          "b))` counts steps of a float"
                         : "cast it with `i64(...)`");
   return nullptr;
 }

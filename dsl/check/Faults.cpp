@@ -273,6 +273,8 @@ private:
       Diagnostic &diagnostic = report(
           where, code(access.name) + " is " + (access.isWrite ? "written " : "read ") + cells +
                      (isBefore ? " before its start" : " past its end") + describe(point));
+      if (access.index.where.file && access.index.where.text() == "-1")
+        diagnostic.help("indices do not count from the end: the last of N cells is `N - 1`");
       addHelp(diagnostic, access, narrowerRange(access, point, isBefore, distance));
       return true;
     });

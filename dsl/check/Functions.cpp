@@ -152,8 +152,14 @@ Value Checker::checkBuiltIn(const syntax::Expr &call, std::vector<Value> argumen
     // The squares of integers would wrap long before their root is large.
     if (isInteger(result.type()))
       result = {retype(result, Element::F64), true, false, result.shape, result.where};
-    Value squares = checkDot(result, result, call.where);
-    return applyWidened(Operator::Sqrt, {squares}, call.where);
+    // Those of f32 would underflow or overflow.
+    bool widens = result.type() == Element::F32;
+    if (widens)
+      result = {retype(result, Element::F64), false, false, result.shape, result.where};
+    Value root = applyWidened(Operator::Sqrt, {checkDot(result, result, call.where)}, call.where);
+    if (widens && root)
+      root.expr = retype(root, Element::F32);
+    return root;
   }
   if (builtIn.name == "clamp") {
     result = applyWidened(Operator::Max, {result, arguments[1]}, call.where);

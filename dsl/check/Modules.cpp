@@ -113,6 +113,8 @@ private:
 
 } // namespace
 
+bool isBuiltIn(const SourceFile &file) { return file.path == sparsePath; }
+
 bool Global::isExported() const {
   return !isInLibrary(name.where) || libraryHasKernel(name.text());
 }

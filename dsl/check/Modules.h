@@ -49,4 +49,7 @@ std::string tooMuchSource();
 std::list<Module> loadModules(const std::string &path, std::string_view text,
                               Diagnostics &diagnostics);
 
+/// Whether it is a library that comes with the compiler.
+bool isBuiltIn(const SourceFile &file);
+
 } // namespace hpk::dsl

@@ -136,7 +136,8 @@ void Checker::reportUnknown(Token name, std::string_view what,
     diagnostic.help(*advice);
   else if (!diagnostic.suggest(name.text(), candidates) && isInSubscript && what == "name")
     diagnostic.help("an index comes from a `forall`, from a reduction, or from standing alone in a "
-                    "subscript on the left");
+                    "subscript on the left; to sum over it, write " +
+                    code("sum(" + name.string() + " in 0..N: ...)"));
 }
 
 const Variable *Checker::findWritable(const syntax::Expr &name, std::string_view action) {

@@ -88,6 +88,8 @@ Value applyToIntegers(Operator op, Element type, int64_t a, int64_t b) {
 
 double flooredRemainder(double a, double b) {
   double remainder = std::fmod(a, b);
+  if (remainder == 0)
+    return std::copysign(0.0, b);
   return opposesDivisor(remainder, b) ? remainder + b : remainder;
 }
 

@@ -4,6 +4,7 @@
 #include "dsl/Limits.h"
 #include "dsl/syntax/Limits.h"
 
+#include <algorithm>
 #include <optional>
 
 namespace hpk::dsl::syntax {
@@ -87,6 +88,14 @@ bool addHelpForHabit(Diagnostic &error, const Token *start, const Token *found) 
     error.help("there is no `continue`: put the rest of the loop's body in an `if`");
   else if (text == "and" || text == "or" || text == "not" || found[-1].text() == "not")
     error.help("write `&&` for `and`, `||` for `or`, and `!` for `not`");
+  else if (found[-1].text() == ")" && std::any_of(start + 1, found, [](const Token &token) {
+             return token.text() == "range" && (&token)[-1].text() == "in";
+           }))
+    error.help("write a range as `0..N`");
+  else if (text == "[" && found == start + 2 && start->text() == "let")
+    error.help("`let` names a scalar; declare an array with `var`, and then set its cells");
+  else if (text.starts_with('@') && found[-1].kind == Token::Kind::Name)
+    error.help("there is no operator `@`: write a `sum`, or `*` for a sparse matrix");
   else if ((text == ":" || text == "..") && start->text() != "kernel" &&
            isInSquareBrackets(start, found))
     error.help("there are no slices: name an index, as in `u[0, j] = 2;`, or give it a range with "

@@ -151,3 +151,27 @@ def test_version_help_and_devices(sh):
         assert f"Usage: {command} " in sh(f"{command} --help").stdout
     names = re.findall(r"^\S+", sh("hpkc devices").stdout, re.MULTILINE)
     assert {"cpu", "sim:TARGET", "reference"} <= set(names)
+
+
+def test_only_a_generated_header_is_replaced(sh):
+    sh.program("kernel k(out n: i32) { n = 1; }")
+    for _ in range(2):
+        sh("hpkc k.hpk -o k.hip")
+    Path("k.h").write_text("int mine(void);\n")
+    sh.fails("hpkc k.hpk -o k.hip", "`k.h`, which hpkc did not write", status=2)
+
+
+@pytest.mark.parametrize(
+    ("statement", "help_text"),
+    [
+        ("s = u[-1];", "the last of N cells"),
+        ("for i in range(10) { s = 1; }", "`0..N`"),
+        ("let f[i] = u[i];", "`let` names a scalar"),
+        ("s = u @ u;", "no operator `@`"),
+        ("s += u[k];", "`sum(k in 0..N: ...)`"),
+        ("repeat s / 0.1 { s = 1; }", "i64(round("),
+    ],
+)
+def test_habits_from_other_languages_get_help(sh, statement, help_text):
+    sh.program(f"kernel habit(u: f32[N], out s: f32) {{ {statement} }}")
+    sh.fails("hpkc k.hpk", help_text)

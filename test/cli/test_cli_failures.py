@@ -227,7 +227,7 @@ def test_an_interrupted_run(sh, device, stop):
         (f"{RUN} scale=1 scale=2", "given twice"),
         (f"{RUN} N=-1", "at least 0"),
         (f"{RUN} z.npy", "NAME=FILE"),
-        (f"{RUN} y=z.npy", "--out y=z.npy"),
+        (f"{RUN} y=z.npy", "`inout` to read it, or save it with `--out y=FILE`"),
         (f"{RUN} --out x=z.npy", "its outputs are y, n"),
         (f"{RUN} --out Y=z.npy", "`Y` is not an output"),
         (f"{RUN} --out y=z.txt", ".npy or .png"),
@@ -238,3 +238,20 @@ def test_an_interrupted_run(sh, device, stop):
 )
 def test_wrong_usage(sh, line, complaint):
     sh.fails(line, complaint, status=2)
+
+
+@pytest.mark.parametrize("command", ["run", "check"])
+def test_imports_and_targets_are_not_overwritten(sh, command):
+    Path("tools.hpk").write_text("const ONE = 1;")
+    Path("gpu.json").write_text('{"version": 1, "base": "gfx90a", "name": "mine"}')
+    sh.program('import "tools.hpk";\nkernel k(out n: i32) { n = ONE; }')
+    line = f"hpkc {command} k.hpk --device sim:gpu.json"
+    sh.fails(f"{line} --report tools.hpk", "overwrite a source", status=2)
+    sh.fails(f"{line} --trace gpu.json", "overwrite the description of the target", status=2)
+
+
+def test_a_damaged_target_is_no_wrong_usage(sh):
+    Path("gpu.json").write_text('{"version": 1')
+    sh.program("kernel k(out n: i32) { n = 1; }")
+    sh.fails("hpkc k.hpk --target gpu.json", "gpu.json")
+    sh.fails("hpkc run k.hpk --device sim:gpu.json", "gpu.json")

@@ -42,8 +42,9 @@ TEST(Statements, WholeArraysBecomeForalls) {
 }
 
 TEST(Statements, AReductionThatScalesAnArrayIsComputedOnce) {
-  expectChecked({{"u = u / norm(u);", "let value = sqrt(sum(i in 0..N: (u[i] * u[i]))f32); forall "
-                                      "i in 0..N { u[i] = (u[i] / value); }"}});
+  expectChecked({{"u = u / norm(u);",
+                  "let value = f32(sqrt(sum(i in 0..N: (f64(u[i]) * f64(u[i]))))); forall "
+                  "i in 0..N { u[i] = (u[i] / value); }"}});
 }
 
 TEST(Statements, ShapesAreComparedAsFormulas) {

@@ -32,8 +32,8 @@ TEST(Syntax, OnlyTheListedWordsAreReserved) {
   EXPECT_EQ(checked(kernel("out: f32[N], boundary: f32, f32: i32, zero: f32[N] boundary zero, csr: "
                            "f32, out sum: f32, out norm: f32",
                            "sum = sum(inout in 0..N: out[inout]) + f32(f32); norm = norm(out);")),
-            "sum = (sum(inout in 0..N: out[inout])f32 + f32(f32)); norm = sqrt(sum(i in 0..N: "
-            "(out[i] * out[i]))f32);");
+            "sum = (sum(inout in 0..N: out[inout])f32 + f32(f32)); norm = f32(sqrt(sum(i in 0..N: "
+            "(f64(out[i]) * f64(out[i])))));");
   EXPECT_EQ(helps(kernel("by: f32", "")), "`by` is a reserved word");
 }
 

@@ -2,7 +2,8 @@
 
 import numpy as np
 import pytest
-from runner import RunError, call_from_c
+from pieces import with_report
+from runner import RunError, assert_agree, call_from_c
 
 
 def test_an_array_thinner_than_the_halo(run):
@@ -139,3 +140,139 @@ def test_the_cache_notices_a_changed_type(on, device):
         }"""
     for element, answer in (("f32", 0), ("f32", 0), ("f64", 1), ("f32", 0)):
         on(device).expect(program % element, {"x": np.array([16_777_216.0])}, {"y": [answer]})
+
+
+LEAST, MOST = -(2**63), 2**63 - 1
+
+
+@pytest.mark.parametrize(
+    ("begin", "end", "step"),
+    [
+        (0, 10**18, 10**17),
+        (LEAST, MOST, 2**62),
+        (LEAST, MOST, MOST),
+        (LEAST, MOST, 1),
+        (-5, MOST, 3),
+        (MOST - 7, MOST, 2),
+        (MOST, LEAST, 5),
+        (LEAST, LEAST, 1),
+    ],
+)
+def test_ranges_may_span_all_of_i64(run, begin, end, step):
+    program = """
+        kernel walk(a: i64, b: i64, s: i64, out seen: i64[4, 12]) {
+          var n = 0;
+          for k in a..b by s { seen[0, n] = k; n += 1; if n == 12 { break; } }
+          n = 0;
+          for k in reverse a..b by s { seen[1, n] = k; n += 1; if n == 12 { break; } }
+          n = 0;
+          for k in reverse 0..b { seen[2, n] = k; n += 1; if n == 12 { break; } }
+          n = 0;
+          for k in reverse a..b by 7 { seen[3, n] = k; n += 1; if n == 12 { break; } }
+        }"""
+    stepped = range(begin, end, step)
+    ranges = [stepped, stepped[::-1], range(end)[::-1], range(begin, end, 7)[::-1]]
+    seen = [[*each[:12], *[0] * 12][:12] for each in ranges]
+    run.expect(program, {"a": begin, "b": end, "s": step}, {"seen": seen})
+
+
+def test_a_sum_may_stride_over_all_of_i64(run):
+    program = """
+        kernel count(a: i64[N], b: i64, out c: i64[N]) {
+          c[i] = sum(k in a[i]..b by 1000000000000000000: 1);
+        }"""
+    starts = [LEAST, 0, 5 * 10**18, MOST] * 9
+    counts = [len(range(start, MOST, 10**18)) for start in starts]
+    run.expect(program, {"a": np.array(starts), "b": MOST}, {"c": counts})
+
+
+def test_a_remainder_of_zero_has_the_divisors_sign(run):
+    program = """
+        kernel sign(x: f64[N], y: f64[N], out r: f64[N], out folded: f64) {
+          r[i] = 1 / (x[i] % y[i]);
+          folded = 1 / (-4.0 % 2.0);
+        }"""
+    inputs = {"x": np.array([-4.0, 4, -4, 4]), "y": np.array([2.0, 2, -2, -2])}
+    run.expect(program, inputs, {"r": [np.inf, np.inf, -np.inf, -np.inf], "folded": np.inf})
+
+
+def test_a_sum_of_matrices_waits_for_the_check_of_their_shapes(run, tmp_path):
+    program = """
+        kernel add(A: csr f64[N, N], B: csr f64[M, M], x: f64[N], inout y: f64[N], n: i32) {
+          repeat n { y += (A + B) * x; }
+        }"""
+    inputs = {"x": np.ones(200_000), "y": np.ones(200_000)}
+    for name, size in (("A", 200_000), ("B", 1)):
+        inputs[name] = tmp_path / f"{name}.mtx"
+        header = "%%MatrixMarket matrix coordinate real general"
+        inputs[name].write_text(f"{header}\n{size} {size} 1\n1 1 2\n")
+    with pytest.raises(RunError, match=r"200000.* 1"):
+        run(program, inputs | {"n": 2}, ["y"])
+    if run.from_library:
+        run.expect(program, inputs | {"n": 0}, {"y": inputs["y"]})
+
+
+def test_a_product_that_is_only_checked(run):
+    program = """
+        kernel check(a: f32[M, K], b: f32[K, N]) {
+          var t: f32[M, N];
+          t[i, j] = sum(k in 0..K: a[i, k] * b[k, j]);
+          forall i in 0..M, j in 0..N { let q = 1 div i32(t[i, j]); }
+        }"""
+    ones = np.ones((32, 32), "f4")
+    assert run(program, {"a": ones, "b": ones}, []) == {}
+    with pytest.raises(RunError, match="by zero"):
+        run(program, {"a": ones, "b": 0 * ones}, [])
+
+
+def test_no_loop_runs_on_what_a_fault_left_unset(run):
+    program = """
+        kernel chase(next: i64[N], w: f32[M], out y: f32[M]) {
+          var n = 0;
+          for k in 0..N { n += next[next[k]]; }
+          y[i] = sum(j in 0..n % 1000000000000: w[i] * f32(j));
+        }"""
+    with pytest.raises(RunError, match="`next` is read at index 99"):
+        run(program, {"next": np.array([1, 99, 0]), "w": np.ones(1000, "f4")}, ["y"])
+
+
+def test_a_constant_that_is_written_in_pieces_is_prepared_again(on):
+    layer = """
+        kernel layer(x: f32[1, 18, 18, 32], @constant w: f32[3, 3, 32, 32],
+                     out y: f32[1, 16, 16, 32]) {
+          y[n, h, v, k] = sum(r in 0..3, s in 0..3, c in 0..32: x[n, h+r, v+s, c] * w[r, s, c, k]);
+        }"""
+    run = on("cpu")
+    double = run.library("kernel double_it(inout w: f32[N]) { w[i] += w[i]; }")
+    script = f"""
+x, w, y = np.ones(18 * 18 * 32, "f4"), np.ones(9 * 32 * 32, "f4"), np.zeros(16 * 16 * 32, "f4")
+def convolve():
+    assert library.layer(queue, address(x), address(w), address(y)) == 0
+    print(round(y[0]))
+convolve()
+entry = (c_void_p * 2).in_dll(ctypes.CDLL({str(double)!r}), "hpk_library_pieces")[1]
+store, size = (c_void_p * 4)(w.ctypes.data), c_int64(w.size)
+arguments = (c_void_p * 2)(ctypes.addressof(store), ctypes.addressof(size))
+assert ctypes.CFUNCTYPE(ctypes.c_int, c_void_p, c_void_p)(entry)(queue, arguments) == 0
+convolve()
+"""
+    assert call_from_c(run, layer, script) == ["288", "576"]
+
+
+@pytest.mark.parametrize("device", ["cpu", "sim:gfx90a"])
+@pytest.mark.parametrize("options", [("--devices", 2), ("--device-memory", "500K")])
+def test_pieces_add_down_a_column_as_exactly_as_a_sum(on, device, options):
+    program = """
+        kernel columns(u: f32[N, M], inout r: f32[2, M], out rows: f32[N]) {
+          forall y in 0..N, x in 1..M { r[1, x] += u[y, x]; }
+          rows[y] = sum(x in 0..M: u[y, x]);
+        }"""
+    inputs = {"u": np.full((100_000, 4), 0.1, "f4"), "r": np.ones((2, 4), "f4")}
+    results, _ = with_report(on(device), program, inputs, ["r"], options)
+    assert_agree(results, {"r": [[1] * 4, [1] + [10_001] * 3]}, tolerance=1e-6)
+
+
+@pytest.mark.parametrize("size", [1e-25, 1e20])
+def test_a_norm_outlasts_its_squares(run, size):
+    program = "kernel length(x: f32[N], out n: f32) { n = norm(x); }"
+    run.expect(program, {"x": np.full(10_000, size, "f4")}, {"n": 100 * size}, tolerance=1e-6)

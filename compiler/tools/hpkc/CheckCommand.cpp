@@ -110,7 +110,7 @@ void checkCommand(const Words &words) {
     throw Error(*trial->failure);
 
   compress(trial->checked->program, request.selection.rates);
-  run::Run run(request, trial->binding);
+  run::Run run(request, trial->binding, trial->checked->paths());
   run.expect(*trial->reference);
   run.execute(device, variantsOf(*trial->checked, device, cpu, request.selection, workgroups));
   if (run.excused().empty())

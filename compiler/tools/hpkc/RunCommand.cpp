@@ -36,7 +36,7 @@ void runCommand(const Words &words) {
   Checked checked = source.specialise(binding);
   compress(checked.program, request.selection.rates);
   run::printDiagnostics(checked.warnings);
-  run::Run run(request, binding);
+  run::Run run(request, binding, checked.paths());
   run.execute(device, variantsOf(checked, device, cpu, request.selection));
 }
 

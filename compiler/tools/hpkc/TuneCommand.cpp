@@ -111,8 +111,9 @@ private:
         run::fail("storing the winners in " + run::quote(path) + " would overwrite " + role +
                   "; set HPK_TUNING_FILE to another");
     };
-    for (const auto &file : checked.program.files)
-      protect(file->path, "a source");
+    for (const std::string &path : checked.paths())
+      protect(path, "a source");
+    protect(run::Device::targetFileOf(request.device), "the description of the target");
     for (const auto *settings : {&request.arguments, &request.expectations, &request.outputs})
       for (const run::Setting &setting : *settings)
         protect(setting.value, "the file of " + run::quote(setting.name));
