@@ -45,7 +45,7 @@ Value buildIsFinite(Builder &b, Value array) {
   return isBelowInfinity(b, b.read(kept, first));
 }
 
-Value buildIsFiniteThroughout(Builder &b, Value value, ir::ForallOp statement, bool divides) {
+Value buildIsModerate(Builder &b, Value value, ir::ForallOp statement, bool divides) {
   SmallVector<Value> indices, begins, ends;
   for (Value index : statement.getBody()->getArguments())
     if (dependenceOf(value, index, statement)) {
@@ -57,12 +57,16 @@ Value buildIsFiniteThroughout(Builder &b, Value value, ir::ForallOp statement, b
     IRMapping mapping;
     mapping.map(indices, point);
     Value own = copySlice(b, value, statement, mapping);
-    return divides ? b.createOrFold<arith::DivFOp>(b.real(own.getType(), 1), own) : own;
+    Value one = b.real(own.getType(), 1), size = b.createOrFold<math::AbsFOp>(own);
+    if (!divides)
+      size = b.select(b.compare(arith::CmpFPredicate::OEQ, size, b.zero(own.getType())), one, size);
+    return b.createOrFold<arith::MaximumFOp>(size, b.createOrFold<arith::DivFOp>(one, size));
   };
-  return isBelowInfinity(
-      b, indices.empty()
-             ? b.createOrFold<math::AbsFOp>(valueAt({}))
-             : named("scale_largest", buildLargest(b, value.getType(), begins, ends, valueAt)));
+  Value extreme = indices.empty() ? valueAt({})
+                                  : named("scale_extreme",
+                                          buildLargest(b, value.getType(), begins, ends, valueAt));
+  return b.compare(arith::CmpFPredicate::OLT, extreme,
+                   b.real(value.getType(), value.getType().isF64() ? 0x1p256 : 0x1p32));
 }
 
 } // namespace hpk::compiler

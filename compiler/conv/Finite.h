@@ -1,4 +1,4 @@
-// Tests on the host that values are finite, so that multiplying them by 0 gives 0.
+// Tests on the host that values are tame enough for their products to be regrouped.
 #pragma once
 
 #include "compiler/ir/Builder.h"
@@ -8,7 +8,8 @@ namespace hpk::compiler {
 /// For all cells. The answer for a `@constant` parameter is kept until that changes.
 Value buildIsFinite(Builder &b, Value array);
 
-/// For a value in `statement` at all of its points, or if it `divides`, for its reciprocal.
-Value buildIsFiniteThroughout(Builder &b, Value value, ir::ForallOp statement, bool divides);
+/// Whether a value in `statement` is far from both ends of its type's range, at all points. Unless
+/// it `divides`, it may also be 0.
+Value buildIsModerate(Builder &b, Value value, ir::ForallOp statement, bool divides);
 
 } // namespace hpk::compiler

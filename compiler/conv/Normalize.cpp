@@ -66,6 +66,7 @@ public:
       substitutions[index] = startAtZero(index);
     splitGroups();
     requireFinite();
+    requireModerateScales();
     if (!result.whyNot.empty())
       return result;
     b.when(condition, [&] { loopOverPhases(0); }, [&] { keepOriginal(); });
@@ -103,16 +104,17 @@ private:
   /// Terms that a guard skips become zeros, which must stay so when they are multiplied.
   void requireFinite() {
     if (guards.mustBeFinite)
-      require(buildIsFinite(b, guards.mustBeFinite),
+      require(buildIsFinite(b, hoist(b, guards.mustBeFinite, forall)),
               "`" + nameOf(guards.mustBeFinite) + "` is not finite");
-    if (term.guards.empty())
-      return;
+  }
+
+  /// The bare products must not leave the range of their type where the scaled ones do not. Nor may
+  /// a scale turn the zeros of skipped terms into NaN.
+  void requireModerateScales() {
     for (Value scale : term.scales)
-      require(buildIsFiniteThroughout(b, scale, forall, /*divides=*/false),
-              "a scale is not finite");
+      require(buildIsModerate(b, scale, forall, /*divides=*/false), "a scale is extreme");
     for (Value divisor : term.divisors)
-      require(buildIsFiniteThroughout(b, divisor, forall, /*divides=*/true),
-              "a divisor is 0 or NaN");
+      require(buildIsModerate(b, divisor, forall, /*divides=*/true), "a divisor is extreme");
   }
 
   void keepOriginal() {

@@ -125,10 +125,16 @@ static ir::ForallOp buildWithPicksAhead(Builder &b, ir::ForallOp statement) {
 ir::ForallOp buildRespelled(Builder &b, ir::ForallOp statement) {
   ir::ForallOp latest;
   for (auto *build : {buildOneBox, buildGather, buildWithPicksAhead}) {
-    ir::ForallOp next = build(b, latest ? latest : statement);
-    if (next && latest)
+    // One that gives up may have built checks, which hold only for its own spelling.
+    Trial trial(&*b.getInsertionPoint());
+    trial.b.setLoc(b.getLoc());
+    ir::ForallOp next = build(trial.b, latest ? latest : statement);
+    if (!next)
+      continue;
+    trial.keep();
+    if (latest)
       latest.erase();
-    latest = next ? next : latest;
+    latest = next;
   }
   return latest;
 }

@@ -226,7 +226,8 @@ Expression ExpressionPrinter::printComparison(Operation *op) {
                          .Case("le", "<=")
                          .Case("gt", ">")
                          .Case("ge", ">=");
-  if (predicate == "eq" && isa_and_nonnull<host::RuntimeOp>(lhs.getDefiningOp()))
+  if (predicate == "eq" && isa_and_nonnull<host::RuntimeOp>(lhs.getDefiningOp()) &&
+      matchPattern(rhs, m_Zero()))
     return printNegation(lhs);
   return infix(lhs, symbol, rhs,
                symbol == "==" || symbol == "!=" ? Precedence::Equality : Precedence::Order);

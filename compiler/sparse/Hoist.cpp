@@ -15,10 +15,18 @@ static SmallVector<Operation *> writersIn(Operation *loop, Value matrix) {
   });
 }
 
-/// If not, a check in the loop stands between the op and its operands.
-static bool haveOneShape(Value first, Value second) {
-  auto shapeOf = [](Value matrix) { return matrix.getDefiningOp()->getOperands().take_back(2); };
-  return llvm::equal(shapeOf(first), shapeOf(second), isSameIndex);
+/// Whether the op's matrices are known to fit each other. If not, a check in the loop guards it.
+static bool shapesAgree(Operation *op) {
+  auto shapeOf = [](Value matrix) {
+    return llvm::to_vector_of<Value>(matrix.getDefiningOp()->getOperands().take_back(2));
+  };
+  SmallVector<Value> wanted = shapeOf(op->getOperand(0));
+  if (isa<csr::TransposeOp>(op))
+    std::swap(wanted[0], wanted[1]);
+  return llvm::all_of(op->getOperands().drop_front(), [&](Value operand) {
+    return !isa<ir::CsrType>(operand.getType()) ||
+           llvm::equal(shapeOf(operand), wanted, isSameIndex);
+  });
 }
 
 /// The op that alone fills the matrix, before any other uses it. These cannot fail, and give no
@@ -30,10 +38,7 @@ static Operation *invariantProducer(csr::DeclareOp matrix, LoopLikeOpInterface l
   Operation *producer = writers[0];
   if (!isa<csr::CopyOp, csr::ScaleOp, csr::TransposeOp, csr::LowerOp, csr::UpperOp, csr::AddOp,
            csr::SubtractOp>(producer) ||
-      producer->getBlock() != matrix->getBlock())
-    return nullptr;
-  if (isa<csr::AddOp, csr::SubtractOp>(producer) &&
-      !haveOneShape(producer->getOperand(1), producer->getOperand(2)))
+      producer->getBlock() != matrix->getBlock() || !shapesAgree(producer))
     return nullptr;
   auto comesEarlier = [&](Operation *user) {
     return matrix->getBlock()->findAncestorOpInBlock(*user)->isBeforeInBlock(producer);

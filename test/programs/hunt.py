@@ -66,6 +66,7 @@ def try_seed(options, seed):
             if isinstance(outcome, Way):
                 counts[outcome.device] += 1
                 counts["from a library"] += outcome.from_library
+                counts["as printed"] += outcome.is_printed
                 counts["on ranks"] += outcome.ranks > 1
                 counts["under a limit"] += outcome.share_of_memory < 1
                 continue

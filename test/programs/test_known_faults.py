@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from pieces import with_report
+from printed import Printed
 from runner import RunError, assert_agree, call_from_c
 
 
@@ -276,3 +277,82 @@ def test_pieces_add_down_a_column_as_exactly_as_a_sum(on, device, options):
 def test_a_norm_outlasts_its_squares(run, size):
     program = "kernel length(x: f32[N], out n: f32) { n = norm(x); }"
     run.expect(program, {"x": np.full(10_000, size, "f4")}, {"n": 100 * size}, tolerance=1e-6)
+
+
+def test_printed_host_code_tells_the_codecs_apart(hpk_bin, tmp_path):
+    program = """
+        kernel k(inout a: f32[N, M], @compress(lossless) inout b: f32[N, M]) {
+          repeat 3 {
+            a[i, j] += b[i, j];
+            b[i, j] += 1;
+            assert max(i in 0..N, j in 0..M: a[i, j]) > 0;
+          }
+        }"""
+    ones, run = np.ones((512, 256), "f4"), Printed(hpk_bin, tmp_path, "sim:gfx942")
+    inputs = {"a": ones, "b": 10 * ones}
+    results, report = with_report(run, program, inputs, inputs, ("--device-memory", "600K"))
+    assert_agree(results, {"a": 34 * ones, "b": 13 * ones})
+    assert report["codec_errors"] == {"b": 0}
+
+
+@pytest.mark.parametrize("size", [1e20, 1e-25])
+def test_factors_are_scaled_before_their_product_leaves_the_range(run, size):
+    program = """
+        kernel cosines(a: f32[N, N], m: f32, out y: f32[N, N]) {
+          y[i, k] = sum(c in 0..N: (a[i, c] / m) * (a[k, c] / m));
+        }"""
+    inputs = {"a": np.full((32, 32), size, "f4"), "m": size}
+    run.expect(program, inputs, {"y": np.full((32, 32), 32)}, tolerance=1e-6)
+
+
+def test_a_scatter_is_not_checked_where_its_condition_fails(run):
+    program = """
+        kernel spread(x: f32[N, C], w: f32[3, K, C], g: f32[N], out y: f32[N, K], end: i64) {
+          forall i in 0..N {
+            let gain = g[i];
+            forall r in 0..3, k in 0..K {
+              let s = sum(c in 0..C: x[i, c] * w[r, k, c]);
+              if i + r < end { y[i + r, k] += gain * s; }
+            }
+          }
+        }"""
+    inputs = {"x": np.ones((20, 32), "f4"), "w": np.ones((3, 16, 32), "f4"), "g": np.ones(20, "f4")}
+    expected = np.outer([32, 64] + [96] * 18, np.ones(16))
+    run.expect(program, inputs | {"end": 20}, {"y": expected})
+
+
+def test_a_table_may_be_the_filter_of_a_guarded_product(run):
+    program = """
+        const W = [[1.0, 2.0], [3.0, 4.0], [5.0, 6.0]];
+        kernel taps(x: f32[20, 4], out y: f32[20, 2]) {
+          @gemm
+          y[i, k] = sum(r in 0..3: i + r < 20 ? x[i + r, 0] * W[r, k] : 0);
+        }"""
+    run.expect(program, {"x": np.ones((20, 4), "f4")}, {"y": [[9, 12]] * 18 + [[4, 6], [1, 2]]})
+
+
+@pytest.mark.parametrize("value", ["A", "transpose(A)", "2 * A", "lower(A)", "A + A"])
+def test_a_matrix_waits_for_the_check_of_its_variables_shape(on, tmp_path, value):
+    program = f"""
+        kernel store(A: csr f64[N, N], x: f64[M], out y: f64[M], n: i32) {{
+          repeat n {{ var B: csr f64[M, M] = {value}; y += B * x; }}
+        }}"""
+    matrix = tmp_path / "A.mtx"
+    matrix.write_text(
+        "%%MatrixMarket matrix coordinate real general\n90000 90000 1\n90000 90000 2\n"
+    )
+    run, inputs = on("cpu library"), {"A": matrix, "x": np.ones(2)}
+    with pytest.raises(RunError, match="`B` has 2 rows"):
+        run(program, inputs | {"n": 2}, ["y"])
+    run.expect(program, inputs | {"n": 0}, {"y": [0, 0]})
+
+
+@pytest.mark.parametrize("size", [1e-170, 1e170])
+def test_gmres_does_not_mind_the_scale_of_its_matrix(on, size):
+    program = """
+        import sparse;
+        kernel solve(b: f64[N], m: f64, out x: f64[N], out steps: i32, out residual: f64) {
+          gmres(m * identity(N), identity(N), identity(N), m * b, x, steps, residual);
+        }"""
+    b = np.arange(1.0, 9)
+    on("cpu").expect(program, {"b": b, "m": size}, {"x": b}, tolerance=1e-12)

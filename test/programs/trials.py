@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from matrices import Sparse
 from pieces import under_limit, with_report
+from printed import Printed
 from random_mixtures import MixtureGenerator
 from runner import RunError, Runner, assert_agree
 from test_ranks import MPIRUN
@@ -33,6 +34,7 @@ class Way:
     ranks: int = 1
     by_mpi: bool = False
     share_of_memory: float = 1
+    is_printed: bool = False
 
 
 def ways_of(seed, devices=DEVICES, has_mpi=False):
@@ -45,6 +47,8 @@ def ways_of(seed, devices=DEVICES, has_mpi=False):
             ranks, share = choices.choice([(ranks, 1), (1, share), (ranks, share / ranks)])
             by_mpi = choices.random() < 0.2 and ranks > 1 and has_mpi
             way = replace(way, ranks=ranks, by_mpi=by_mpi, share_of_memory=share)
+        if device != "cpu" and way.from_library and seed % 3 == 0:
+            way = replace(way, is_printed=True)
         if device in devices:
             yield way
 
@@ -57,13 +61,20 @@ class Launcher(Runner):
         super().start(*self.prefix, *command)
 
 
+@dataclass
+class PrintedLauncher(Launcher, Printed):
+    pass
+
+
 def run_in(way, case, hpk_bin, folder):
     inputs = dict(case.inputs)
     for name, value in inputs.items():
         if isinstance(value, Sparse):
             inputs[name] = folder / f"{name}.mtx"
             inputs[name].write_text(value.text())
-    run = Launcher(hpk_bin, folder, way.device, way.from_library)
+    run = (PrintedLauncher if way.is_printed else Launcher)(
+        hpk_bin, folder, way.device, way.from_library
+    )
     job = (case.source, inputs, case.outputs)
     if way.ranks == 1 and way.share_of_memory == 1:
         return run(*job)
@@ -85,7 +96,7 @@ def check(way, case, expected, hpk_bin, folder):
         except RunError as error:
             message = "".join(re.findall(r"error: .*", str(error)))
             refused = [name for name in re.findall(r"@\w+", message) if name in case.source]
-            whole = Way(way.device, way.from_library)
+            whole = Way(way.device, way.from_library, is_printed=way.is_printed)
             if refused:
                 source = re.sub(rf" *{refused[0]}(\(.*\))?\n", "", case.source)
                 if source == case.source:

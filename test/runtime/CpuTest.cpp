@@ -58,6 +58,16 @@ TEST_F(Cpu, MakesDoWithTheThreadsThatCanStart) {
               testing::ExitedWithCode(0), "");
 }
 
+TEST_F(Cpu, ReportsAFailureWhileTheProcessExits) {
+  void (*failToOpen)() = [] {
+    hpk_device *none = nullptr;
+    if (hpk_device_open("abacus", &none) != HPK_OK)
+      std::fputs(hpk_last_error(), stderr);
+  };
+  EXPECT_EXIT((failToOpen(), std::atexit(failToOpen), std::exit(0)), testing::ExitedWithCode(0),
+              "abacus.*abacus");
+}
+
 TEST_F(Cpu, LetsATileWaitForTheOneBefore) {
   ASSERT_TRUE(succeeds(hpk_device_set_threads(device, 3)));
   std::atomic<int64_t> finished = 0;
