@@ -48,6 +48,7 @@ add_library(hpk_compiler STATIC
   analysis/Facts.cpp
   analysis/Linear.cpp
   analysis/LoopBody.cpp
+  analysis/Slice.cpp
   analysis/Uses.cpp
   analysis/Variation.cpp
   blocked/BlockContractions.cpp
@@ -100,7 +101,6 @@ add_library(hpk_compiler STATIC
   conv/Reuse.cpp
   conv/Scatter.cpp
   conv/Slabs.cpp
-  conv/Slice.cpp
   conv/StoredFactor.cpp
   conv/SumsAhead.cpp
   conv/Term.cpp
@@ -127,12 +127,14 @@ add_library(hpk_compiler STATIC
   dense/ExposeReductions.cpp
   dense/FuseMultiplyAdds.cpp
   dense/GroupSerialWork.cpp
+  dense/HoistReductions.cpp
   dense/LowerInnerLoops.cpp
   dense/Mapping.cpp
   dense/Padding.cpp
   dense/ParallelizeReductions.cpp
   dense/Products.cpp
   dense/ResolveHazards.cpp
+  dense/WidenAdditions.cpp
   explain/Collisions.cpp
   explain/CountWork.cpp
   explain/Kernels.cpp

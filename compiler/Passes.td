@@ -12,8 +12,10 @@ class HpkPass<string flag, string what, list<string> dialects = []>
 
 // dense/
 
-def ExposeReductions : HpkPass<"hpk-expose-reductions",
-  "Hoist a reduction that all points share, and find the sums in `+=`"> {
+def HoistReductions : HpkPass<"hpk-hoist-reductions",
+  "Compute a reduction once if all points share it">;
+def WidenAdditions : HpkPass<"hpk-widen-additions", "Keep the total of a long `+=` of f32 in f64">;
+def ExposeReductions : HpkPass<"hpk-expose-reductions", "Find the sums in `+=`"> {
   let options = [Option<"cuts", "cuts", "bool", "false",
                         "Leave a `+=` down a grid's first axis, along which it can then be cut">];
 }

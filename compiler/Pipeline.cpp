@@ -28,12 +28,14 @@ static void addAlgorithms(OpPassManager &pm, const PipelineOptions &options) {
   if (options.sparse.fusion)
     pm.addPass(createFuseResiduals());
   pm.addPass(createDropDeadZeros());
+  pm.addPass(createHoistReductions());
   pm.addPass(createRecognizeContractions({options.conv}));
   pm.addPass(createExposeReductions({.cuts = options.cutAxes > 0}));
   pm.addPass(createGroupSerialWork());
   pm.addPass(createParallelizeReductions());
   pm.addPass(createLowerInnerLoops());
   addCleanup(pm);
+  pm.addPass(createWidenAdditions());
   pm.addPass(createCheckBounds());
   pm.addPass(createFuseProducers());
   addCleanup(pm);

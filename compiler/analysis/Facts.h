@@ -1,6 +1,7 @@
 // What is known about indices at a place in the program, as integer constraints.
 #pragma once
 
+#include "compiler/analysis/Access.h"
 #include "compiler/analysis/Linear.h"
 
 #include <map>
@@ -55,5 +56,10 @@ private:
   unsigned unknownCount = 1;
   Disjunction cases = {{}};
 };
+
+inline bool provesInside(Facts &facts, Access access, unsigned axis) {
+  Facts::Form index = facts.formOf(access.index(axis)), extent = facts.formOf(access.extent(axis));
+  return facts.provesInside(index, extent);
+}
 
 } // namespace hpk::compiler

@@ -27,11 +27,6 @@ std::pair<Index, Index> buildExtremes(Builder &b, const Affine &subscript, Array
   return {least, greatest};
 }
 
-bool provesInside(Facts &facts, Access access, unsigned axis) {
-  Facts::Form index = facts.formOf(access.index(axis)), extent = facts.formOf(access.extent(axis));
-  return facts.provesInside(index, extent);
-}
-
 static void check(Builder &b, Operand operand, ArrayRef<Value> indices, Operation *scope) {
   Access access = operand.access;
   Value reached = buildHasPoints(b, indices);

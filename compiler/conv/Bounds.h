@@ -13,8 +13,6 @@ Value buildHasPoints(Builder &b, ArrayRef<Value> indices);
 std::pair<Index, Index> buildExtremes(Builder &b, const Affine &subscript, ArrayRef<Value> indices,
                                       Operation *scope);
 
-bool provesInside(Facts &facts, Access access, unsigned axis);
-
 /// Checks on the host all that the factors, and the accesses of the epilogue that always run, could
 /// fail at. Unlike CheckBounds it takes strides that are known only at run time.
 void checkOnHost(const Contraction &contraction);

@@ -1,8 +1,8 @@
 #include "compiler/conv/Factors.h"
 
 #include "compiler/analysis/Linear.h"
+#include "compiler/analysis/Slice.h"
 #include "compiler/conv/PreparedFilter.h"
-#include "compiler/conv/Slice.h"
 #include "compiler/conv/StoredFactor.h"
 
 #include <bit>

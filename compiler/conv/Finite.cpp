@@ -1,8 +1,8 @@
 #include "compiler/conv/Finite.h"
 
 #include "compiler/analysis/Linear.h"
+#include "compiler/analysis/Slice.h"
 #include "compiler/conv/PreparedFilter.h"
-#include "compiler/conv/Slice.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "llvm/Support/xxhash.h"

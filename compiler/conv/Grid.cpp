@@ -1,7 +1,7 @@
 #include "compiler/conv/Grid.h"
 
+#include "compiler/analysis/Slice.h"
 #include "compiler/conv/Bounds.h"
-#include "compiler/conv/Slice.h"
 
 namespace hpk::compiler {
 

@@ -2,7 +2,7 @@
 
 #include "compiler/analysis/Access.h"
 #include "compiler/analysis/Linear.h"
-#include "compiler/conv/Slice.h"
+#include "compiler/analysis/Slice.h"
 
 namespace hpk::compiler {
 

@@ -9,13 +9,13 @@
 
 #include "compiler/analysis/Contents.h"
 #include "compiler/analysis/Linear.h"
+#include "compiler/analysis/Slice.h"
 #include "compiler/conv/Bounds.h"
 #include "compiler/conv/Estimate.h"
 #include "compiler/conv/Factors.h"
 #include "compiler/conv/Finite.h"
 #include "compiler/conv/Guards.h"
 #include "compiler/conv/Slabs.h"
-#include "compiler/conv/Slice.h"
 #include "compiler/ir/Annotations.h"
 
 namespace hpk::compiler {

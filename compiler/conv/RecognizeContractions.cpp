@@ -12,6 +12,7 @@
 // sums are still whole.
 #include "compiler/analysis/Access.h"
 #include "compiler/analysis/Contents.h"
+#include "compiler/analysis/Slice.h"
 #include "compiler/conv/Epilogue.h"
 #include "compiler/conv/Estimate.h"
 #include "compiler/conv/Guards.h"
@@ -20,7 +21,6 @@
 #include "compiler/conv/Respell.h"
 #include "compiler/conv/Reuse.h"
 #include "compiler/conv/Slabs.h"
-#include "compiler/conv/Slice.h"
 #include "compiler/conv/SumsAhead.h"
 #include "compiler/ir/Annotations.h"
 

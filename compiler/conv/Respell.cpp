@@ -2,8 +2,8 @@
 
 #include "compiler/analysis/Access.h"
 #include "compiler/analysis/Linear.h"
+#include "compiler/analysis/Slice.h"
 #include "compiler/conv/Scatter.h"
-#include "compiler/conv/Slice.h"
 #include "compiler/ir/Annotations.h"
 
 namespace hpk::compiler {

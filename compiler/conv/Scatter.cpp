@@ -1,8 +1,8 @@
 #include "compiler/conv/Scatter.h"
 
 #include "compiler/analysis/Contents.h"
+#include "compiler/analysis/Slice.h"
 #include "compiler/conv/Bounds.h"
-#include "compiler/conv/Slice.h"
 #include "compiler/ir/Annotations.h"
 
 namespace hpk::compiler {

@@ -1,9 +1,9 @@
 #include "compiler/conv/SumsAhead.h"
 
 #include "compiler/analysis/Linear.h"
+#include "compiler/analysis/Slice.h"
 #include "compiler/conv/Normalize.h"
 #include "compiler/conv/Slabs.h"
-#include "compiler/conv/Slice.h"
 #include "compiler/ir/Annotations.h"
 #include "compiler/ir/WholeArrays.h"
 

@@ -1,7 +1,7 @@
 #include "compiler/conv/Term.h"
 
 #include "compiler/analysis/Linear.h"
-#include "compiler/conv/Slice.h"
+#include "compiler/analysis/Slice.h"
 
 namespace hpk::compiler {
 

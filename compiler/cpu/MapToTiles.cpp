@@ -139,8 +139,10 @@ private:
   void chooseTile(int64_t cacheBytes) {
     ValueRange begins = launch.forall.getBegins(), ends = launch.forall.getEnds();
     SmallVector<Index> counts;
+    // An empty box gets one small tile, however long its other axes are.
+    Value hasPoints = buildHasPoints(b, begins, ends);
     for (auto [begin, end] : llvm::zip(begins, ends))
-      counts.push_back((b(end) - begin).max(1));
+      counts.push_back(b(b.select(hasPoints, b(end) - begin, b(1))));
     for (auto [begin, end, count, size] :
          llvm::zip(begins, ends, counts, pickTile(counts, cacheBytes)))
       axes.push_back({b(begin), b(end), size, launch.single ? b(1) : count.ceilDiv(size)});

@@ -1,5 +1,6 @@
 #include "compiler/cpu/Wavefront.h"
 
+#include "compiler/analysis/Contents.h"
 #include "compiler/analysis/LoopBody.h"
 #include "compiler/ir/Annotations.h"
 #include "compiler/ir/Host.h"
@@ -50,6 +51,12 @@ public:
 
   void run() {
     moveHostWorkAhead(loop);
+    // A declaration may fail, so it waits for the first step.
+    if (holdsAny<ir::DeclareOp>(loop)) {
+      b.guard(b(loop.getLowerBound()) < loop.getUpperBound(), loop->getIterator(),
+              std::next(loop->getIterator()));
+      b.setInsertionPoint(loop);
+    }
     for (auto declare : llvm::make_early_inc_range(loop.getOps<ir::DeclareOp>())) {
       for (OpOperand &extent : declare->getOpOperands())
         extent.set(hoist(b, extent.get(), loop));

@@ -40,6 +40,11 @@ static bool mustBeNeeded(const dsl::ExprPtr &expr) {
   });
 }
 
+static bool isPositiveConstant(const dsl::ExprPtr &integer) {
+  const auto *constant = std::get_if<dsl::Constant>(&integer->node);
+  return constant && std::get<int64_t>(constant->value) > 0;
+}
+
 Type ExpressionImporter::typeOf(dsl::Element element) {
   switch (element) {
   case dsl::Element::Bool: return b.getI1Type();
@@ -330,7 +335,7 @@ ExpressionImporter::Box ExpressionImporter::takeBox(ArrayRef<dsl::Range> &ranges
     return !mustBeNeeded(expr) && !anyPart(expr, usesEarlierIndex);
   };
   while (count < ranges.size() && isFree(ranges[count].begin) && isFree(ranges[count].end) &&
-         std::holds_alternative<dsl::Constant>(ranges[count].step->node))
+         isPositiveConstant(ranges[count].step))
     ++count;
 
   Box box{ranges.take_front(count)};

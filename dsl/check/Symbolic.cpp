@@ -57,18 +57,20 @@ std::optional<Known> Symbolic::evaluate(const Expr &expr) {
     return std::nullopt;
   using Result = std::optional<Known>;
   ++depth;
-  Result result = std::visit(
-      Overloaded{[](const Constant &node) -> Result { return knownOf(node.value); },
-                 [](const Read &) -> Result { return std::nullopt; },
-                 [&](const Use &node) { return evaluate(node); },
-                 [&](const Convert &node) { return evaluate(node); },
-                 [&](const Lookup &node) { return evaluate(node, expr.type); },
-                 [&](const Apply &node) { return evaluate(node, expr.type); },
-                 [&](const Reduction &node) -> Result {
-                   Number total = emptyValueOf(node.kind, expr.type);
-                   return accumulate(node, 0, total) ? Result(knownOf(total)) : std::nullopt;
-                 }},
-      expr.node);
+  Result result =
+      std::visit(Overloaded{[](const Constant &node) -> Result { return knownOf(node.value); },
+                            [](const Read &) -> Result { return std::nullopt; },
+                            [&](const Use &node) { return evaluate(node); },
+                            [&](const Convert &node) { return evaluate(node); },
+                            [&](const Lookup &node) { return evaluate(node, expr.type); },
+                            [&](const Apply &node) { return evaluate(node, expr.type); },
+                            [&](const Reduction &node) -> Result {
+                              Number total = emptyValueOf(node.kind, expr.type);
+                              if (!accumulate(node, 0, total))
+                                return std::nullopt;
+                              return knownOf(foldConversion(expr.type, total));
+                            }},
+                 expr.node);
   --depth;
   return result;
 }
@@ -199,7 +201,8 @@ bool Symbolic::accumulate(const Reduction &reduction, size_t level, Number &tota
     std::optional<Number> term = number(*reduction.body);
     if (term) {
       const Number operands[] = {total, *term};
-      total = *fold(combinerOf(reduction.kind), reduction.body->type, operands);
+      Element type = reduction.body->type;
+      total = *fold(combinerOf(reduction.kind), isFloat(type) ? Element::F64 : type, operands);
     }
     return term.has_value();
   }

@@ -15,6 +15,10 @@ ExprPtr adopt(const ExprPtr &expr, Element type) {
 
   // Integer arithmetic stays exact, and only its result becomes a float.
   bool computesInType = isFloat(expr->type) ? varies(*expr) : !isFloat(type);
+  // A norm's squares keep their range.
+  if (const auto *root = as<Apply>(*expr);
+      root && root->op == Operator::Sqrt && as<Reduction>(*root->operands[0]))
+    return build::convert(type, expr);
   if (const auto *apply = as<Apply>(*expr);
       apply && (computesInType || apply->op == Operator::Select)) {
     Exprs operands = apply->operands;

@@ -167,11 +167,18 @@ void Subscripts::failOutside(size_t axis, int64_t index, int64_t extent) const {
                            std::to_string(extent) + " cells");
 }
 
+static bool isFixed(const ExprPtr &expr) {
+  const auto *use = std::get_if<Use>(&expr->node);
+  return use ? use->variable->kind == Variable::Kind::Size
+             : std::holds_alternative<Constant>(expr->node);
+}
+
 Nest::Nest(std::span<const Range> ranges, Variables &variables) {
   for (const Range &range : ranges)
     levels.push_back({&variables[range.index].scalar, formulaOf(range.begin, variables),
                       formulaOf(range.end, variables), formulaOf(range.step, variables),
-                      range.reverse, range.step->where});
+                      range.reverse, range.step->where,
+                      isFixed(range.begin) && isFixed(range.end) && isFixed(range.step)});
 }
 
 bool Nest::forEach(const std::function<bool()> &body, size_t depth) const {
@@ -182,6 +189,13 @@ bool Nest::forEach(const std::function<bool()> &body, size_t depth) const {
   if (step < 1)
     throw Failure(level.whereStep,
                   "the step is " + std::to_string(step) + ", but must be positive");
+  // An empty array may have long axes before its empty one.
+  for (const Level &inner : std::span(levels).subspan(depth + 1)) {
+    if (!inner.isFixed || inner.step().integer < 1)
+      break;
+    if (inner.end().integer <= inner.begin().integer)
+      return true;
+  }
   // Unsigned, since the distance between two i64 need not be one.
   uint64_t count = begin < end ? (static_cast<uint64_t>(end) - begin - 1) / step + 1 : 0;
   for (uint64_t done = 0; done < count; ++done) {

@@ -39,6 +39,8 @@ private:
     Formula begin, end, step;
     bool reverse;
     SourceRange whereStep;
+    /// Whether it is made of constants and sizes, and so cannot fail.
+    bool isFixed;
   };
   std::vector<Level> levels;
 };

@@ -356,3 +356,46 @@ def test_gmres_does_not_mind_the_scale_of_its_matrix(on, size):
         }"""
     b = np.arange(1.0, 9)
     on("cpu").expect(program, {"b": b, "m": size}, {"x": b}, tolerance=1e-12)
+
+
+@pytest.mark.parametrize("way", ["cpu", "cpu library", "sim:gfx90a"])
+def test_a_long_addition_is_exact_however_it_is_spelled(on, way):
+    program = """
+        kernel totals(x: f32[M, N], out y: f32[6, M], out e: f32[M], steps: i32) {
+          forall i in 0..M, j in 0..N { y[0, i] += x[i, j]; y[1, i] += 2 * x[i, j]; }
+          forall i in 0..M, j in 0..N { if x[i, j] > 0 { y[2, i] += x[i, j]; } }
+          forall i in 0..M, j in 0..N { if i + 1 < M { y[3, i + 1] += x[i, j]; } }
+          forall i in 0..M { let w = f32(i + 1); forall j in 0..N { y[4, i] += w * x[i, j]; } }
+          forall j in 0..N, i in 0..M { y[5, i div 2] += x[i, j]; }
+          for t in 0..steps { forall j in 0..N { e[t] += x[0, j]; } }
+        }"""
+    y = 2e4 * np.array([[1, 1], [2, 2], [1, 1], [0, 1], [1, 2], [2, 0]])
+    inputs = {"x": np.full((2, 200_000), 0.1, "f4"), "steps": 2}
+    on(way).expect(program, inputs, {"y": y, "e": [2e4, 2e4]}, tolerance=1e-6)
+    with pytest.raises(RunError, match=r"`e` is written (at index 2|1 cell past)"):
+        on(way)(program, inputs | {"steps": 3}, ["e"])
+
+
+def test_what_the_compiler_totals_is_as_exact_as_a_run(run):
+    program = """
+        const S = sum(k in 0..100000: f32(0.1));
+        kernel totals(big: i64[N], out s: f32, out n: f32) { s = S; n = norm(big); }"""
+    expected = {"s": 1e4, "n": 2.5e19}
+    run.expect(program, {"big": np.full(25, 5 * 10**18)}, expected, tolerance=1e-6)
+
+
+def test_what_is_never_reached_cannot_fail(run):
+    program = """
+        kernel idle(inout u: f32[N] boundary zero, none: f32[A, B, C], out also: f32[A, B, C],
+                    steps: i32, n: i32) {
+          repeat steps {
+            var f: f32[n] boundary zero;
+            f[i] = u[i+1] - u[i];
+            u[i] += f[i] - f[i-1];
+          }
+          forall i in 0..C, j in 0..5 by C { u[j] += 1; }
+          also = none + none;
+        }"""
+    u = np.ones(2_000_000, "f4")
+    inputs = {"u": u, "none": np.ones((10**6, 10**6, 0), "f4"), "steps": 0, "n": -1}
+    run.expect(program, inputs, {"u": u})

@@ -1,4 +1,4 @@
-#include "compiler/conv/Slice.h"
+#include "compiler/analysis/Slice.h"
 
 #include "compiler/analysis/Linear.h"
 
