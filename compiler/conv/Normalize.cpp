@@ -108,13 +108,24 @@ private:
               "`" + nameOf(guards.mustBeFinite) + "` is not finite");
   }
 
-  /// The bare products must not leave the range of their type where the scaled ones do not. Nor may
-  /// a scale turn the zeros of skipped terms into NaN.
+  /// An extreme scale hints that the bare products would leave the range of their type. Nor may one
+  /// turn the zeros of skipped terms into NaN.
   void requireModerateScales() {
     for (Value scale : term.scales)
-      require(buildIsModerate(b, scale, forall, /*divides=*/false), "a scale is extreme");
+      require(isModerate(scale, /*divides=*/false), "a scale is extreme");
     for (Value divisor : term.divisors)
-      require(buildIsModerate(b, divisor, forall, /*divides=*/true), "a divisor is extreme");
+      require(isModerate(divisor, /*divides=*/true), "a divisor is extreme");
+  }
+
+  /// One that reads an array may be looked at only if some term uses it.
+  Value isModerate(Value scale, bool divides) {
+    auto test = [&] { return buildIsModerate(b, scale, forall, divides); };
+    if (opsBehind<ir::ReadOp>(scale, forall).empty())
+      return test();
+    Value hasTerms = b.boolean(true);
+    for (Value index : llvm::concat<const Value>(outputs, term.summed))
+      hasTerms = b.both(hasTerms, b(0) < substitutions[index].extent);
+    return b.choose(hasTerms, test, [&] { return b.boolean(true); });
   }
 
   void keepOriginal() {

@@ -19,13 +19,23 @@ namespace hpk::compiler {
 
 namespace {
 
-bool cannotFail(ir::ReduceOp reduce) {
-  return !holdsAny<ir::FailOp>(reduce) && llvm::all_of(Access::under(reduce), [](Access read) {
-    return llvm::all_of(llvm::seq(read.rank()), [&](unsigned axis) {
-      Facts facts;
-      return read.rule(axis) == ir::Rule::Constant || provesInside(facts, read, axis);
+/// Whether it cannot fail, and runs over no more than its arrays, so that it may run needlessly.
+bool isHarmless(ir::ReduceOp reduce) {
+  auto endsWithAnArray = [&](Value index) {
+    return llvm::any_of(Access::under(reduce), [&](Access read) {
+      return llvm::any_of(ir::extentsOf(read.array()), [&](Value extent) {
+        return distanceBetween(rangeOf(index)->end, extent).has_value();
+      });
     });
-  });
+  };
+  return !holdsAny<ir::FailOp>(reduce) &&
+         llvm::all_of(reduce.getBody()->getArguments(), endsWithAnArray) &&
+         llvm::all_of(Access::under(reduce), [](Access read) {
+           return llvm::all_of(llvm::seq(read.rank()), [&](unsigned axis) {
+             Facts facts;
+             return read.rule(axis) == ir::Rule::Constant || provesInside(facts, read, axis);
+           });
+         });
 }
 
 /// For a `forall` or a reduction, whose operands are its begins and then its ends.
@@ -58,7 +68,7 @@ void hoistFrom(Operation *statement) {
     getUsedValuesDefinedAbove(reduce.getRegion(), inputs);
     if (hasFewPoints(reduce.getBegins(), reduce.getEnds()) ||
         !llvm::all_of(inputs, [&](Value input) { return isInvariant(input, statement); }) ||
-        (reduce->getParentOp() != statement && !cannotFail(reduce)))
+        (reduce->getParentOp() != statement && !isHarmless(reduce)))
       return WalkResult::advance();
     moveAhead(reduce, inputs.getArrayRef(), statement);
     return WalkResult::skip();

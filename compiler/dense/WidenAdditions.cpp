@@ -1,7 +1,8 @@
 // WidenAdditions: keep the total of a long `+=` of f32 in f64, as that of a `sum` is.
 //
-//   forall i, j { if c { y[i + 1] += x } }   =>   forall i, j { if c { total[i] += f64(x) } }
-//                                                 forall i { if total[i] != 0 { y[i + 1] += ... } }
+//                                            forall i { wide[0, i] = f64(y[t, i]) }
+//   forall i, j { if c { y[t, i] += x } } => forall i, j { if c { wide[0, i] += f64(x) } }
+//                                            forall i { y[t, i] = f32(wide[0, i]) }
 //
 // A running total in f32 is off by a hundredth after a million terms.
 // Runs after ExposeReductions and LowerInnerLoops, on the additions that they have left.
@@ -19,92 +20,99 @@ namespace hpk::compiler {
 
 namespace {
 
-bool isOnlyAddedTo(Value array, ir::ForallOp forall) {
-  return llvm::all_of(Access::under(forall), [&](Access access) {
-    return access.array() != array || !access.asWrite() || access.asWrite().getAdds();
-  });
-}
-
-/// The indices that choose the cell, if they alone do, and the other loops around it may be long.
-std::optional<SmallVector<Value>> findChoosers(ir::WriteOp write, ir::ForallOp forall) {
-  llvm::SetVector<Value> choosers;
-  bool isPlain = true;
-  for (Value subscript : write.getIndices())
-    walkSlice(subscript, forall, [&](Value value) {
-      if (Operation *op = value.getDefiningOp()) {
-        isPlain &= isPure(op) && op->getNumRegions() == 0;
-      } else {
-        std::optional<LoopRange> range = rangeOf(value);
-        isPlain &= range && isInvariant(range->begin, forall) && isInvariant(range->end, forall);
-        choosers.insert(value);
-      }
-      return isPlain;
-    });
-
+/// Whether the loops that have no part in choosing the cell may be long. Where data chooses it, a
+/// few cells of a large grid are usual, and a copy of that would cost too much.
+bool mayBeLong(ir::WriteOp addition, ir::ForallOp forall) {
+  auto isBehindCell = [&](Value index) {
+    return llvm::any_of(addition.getIndices(),
+                        [&](Value subscript) { return dependenceOf(subscript, index, forall); });
+  };
   SmallVector<Value> begins, ends;
-  for (Operation *op = write; op != forall; op = op->getParentOp())
+  for (Operation *op = addition; op != forall; op = op->getParentOp())
     for (Value index : op->getBlock()->getArguments())
-      if (std::optional<LoopRange> range = rangeOf(index); range && !choosers.contains(index)) {
+      if (std::optional<LoopRange> range = rangeOf(index); range && !isBehindCell(index)) {
         begins.push_back(range->begin);
         ends.push_back(range->end);
       }
-  if (!isPlain || hasFewPoints(begins, ends))
-    return std::nullopt;
-  return SmallVector<Value>(choosers.getArrayRef());
-}
-
-void totalInF64(ir::WriteOp write, ArrayRef<Value> choosers, ir::ForallOp forall) {
-  Builder b(forall);
-  SmallVector<Value> begins, ends, extents;
-  for (Value index : choosers) {
-    begins.push_back(hoist(b, rangeOf(index)->begin, forall));
-    ends.push_back(hoist(b, rangeOf(index)->end, forall));
-  }
-  if (choosers.empty()) {
-    begins = {b(0)};
-    ends = {b(1)};
-  }
-  auto cellAt = [&](ValueRange point) {
-    SmallVector<Value> cell;
-    for (auto [index, begin] : llvm::zip(point, begins))
-      cell.push_back(b(index) - begin);
-    return cell;
-  };
-  for (Value extent : cellAt(ends))
-    extents.push_back(b(extent).max(0));
-  Value totals = b.declareArray((write.getLabel() + "_total").str(), b.getF64Type(), extents);
-  ir::ZeroOp::create(b, totals);
-
-  // A cell that nothing reached may lie outside the array.
-  b.setInsertionPointAfter(forall);
-  b.forall((forall.getLabel() + "_narrow").str(), begins, ends, [&](ValueRange point) {
-    Value total = b.read(totals, cellAt(point));
-    b.when(b.compare(arith::CmpFPredicate::UNE, total, b.zero(total.getType())), [&] {
-      IRMapping mapping;
-      mapping.map(choosers, point);
-      for (Value subscript : write.getIndices())
-        copySlice(b, subscript, forall, mapping);
-      mapping.map(write.getValue(), b.convert(total, b.getF32Type()));
-      b.clone(*write, mapping);
-    });
+  return !hasFewPoints(begins, ends) && llvm::all_of(addition.getIndices(), [&](Value subscript) {
+    return opsBehind<ir::ReadOp>(subscript, forall).empty();
   });
-
-  b.setInsertionPoint(write);
-  b.write(totals, choosers.empty() ? begins : cellAt(choosers),
-          b.convert(write.getValue(), b.getF64Type()));
-  cast<ir::WriteOp>(write->getPrevNode()).setAdds(true);
-  write.erase();
 }
+
+class WideCopy {
+public:
+  WideCopy(ir::ForallOp forall, Value array) : forall(forall), array(array), b(forall) {
+    for (Access access : Access::under(forall))
+      if (access.asWrite() && access.array() == array)
+        writes.push_back(access);
+  }
+
+  void run() {
+    for (unsigned axis : llvm::seq(writes[0].rank()))
+      chooseSpan(axis);
+    Value wide = b.declareArray((nameOf(array) + "_wide").str(), b.getF64Type(), extents);
+    forEachCell("_widen", [&](ValueRange own, ValueRange original) {
+      b.write(wide, own, b.convert(b.read(array, original), b.getF64Type()));
+    });
+    b.setInsertionPointAfter(forall);
+    forEachCell("_narrow", [&](ValueRange own, ValueRange original) {
+      b.write(array, original, b.convert(b.read(wide, own), b.getF32Type()));
+    });
+    for (Access write : writes)
+      redirect(write, wide);
+  }
+
+private:
+  /// An axis on which all writes keep to one index is copied at that index alone, if it is inside.
+  void chooseSpan(unsigned axis) {
+    Value index = writes[0].index(axis), extent = writes[0].extent(axis);
+    bool isFixed = isInvariant(index, forall) && llvm::all_of(writes, [&](Access write) {
+                     return isSameIndex(write.index(axis), index);
+                   });
+    fixed.push_back(isFixed ? hoist(b, index, forall) : Value());
+    extents.push_back(isFixed ? b(1) : extent);
+    ends.push_back(isFixed
+                       ? b.select(b.createOrFold<ir::InsideOp>(fixed.back(), extent), b(1), b(0))
+                       : extent);
+  }
+
+  void forEachCell(StringRef suffix, function_ref<void(ValueRange, ValueRange)> body) {
+    SmallVector<Value> zeros(ends.size(), b(0));
+    b.forall((forall.getLabel() + suffix).str(), zeros, ends, [&](ValueRange cell) {
+      SmallVector<Value> original;
+      for (auto [index, only] : llvm::zip(cell, fixed))
+        original.push_back(only ? only : index);
+      body(cell, original);
+    });
+  }
+
+  void redirect(Access write, Value wide) {
+    Builder before(write.op);
+    for (auto [axis, only] : llvm::enumerate(fixed))
+      if (only) {
+        requireInside(before, before.boolean(true), write, axis, only);
+        write.op->setOperand(1 + axis, before(0));
+      }
+    write.setArray(wide);
+    write.asWrite().getValueMutable().assign(
+        before.convert(write.asWrite().getValue(), b.getF64Type()));
+  }
+
+  ir::ForallOp forall;
+  Value array;
+  Builder b;
+  SmallVector<Access> writes;
+  /// By axis: its one index or null, the copy's extent, and how much of that is copied.
+  SmallVector<Value> fixed, extents, ends;
+};
 
 struct WidenAdditions : impl::WidenAdditionsBase<WidenAdditions> {
   void runOnOperation() override {
     for (ir::WriteOp write : collect<ir::WriteOp>(getOperation())) {
       auto forall = dyn_cast_or_null<ir::ForallOp>(ir::launchAround(write));
-      if (!forall || isContraction(forall) || !write.getAdds() ||
-          !Access(write).type().getElement().isF32() || !isOnlyAddedTo(write.getArray(), forall))
-        continue;
-      if (std::optional<SmallVector<Value>> choosers = findChoosers(write, forall))
-        totalInF64(write, *choosers, forall);
+      if (forall && !isContraction(forall) && write.getAdds() &&
+          Access(write).type().getElement().isF32() && mayBeLong(write, forall))
+        WideCopy(forall, write.getArray()).run();
     }
   }
 };

@@ -141,16 +141,19 @@ std::pair<const Checker::Actual *, size_t> Checker::findBinder(std::string_view 
 void Checker::bindGenerics(const Global &kernel, const std::vector<Actual> &actuals) {
   for (const Generic &generic : genericsOf(*kernel.as<syntax::Kernel>(), *kernel.module)) {
     Token name = generic.name;
+    // A define of one of the compiled kernel's own names is for that kernel alone.
+    bool takesDefine = generic.isLocal && !entryGenerics.contains(name.text());
     if (generic.isType) {
-      std::optional<Element> element =
-          generic.isLocal ? definedType(name) : bindType(name, actuals);
+      std::optional<Element> element = takesDefine       ? definedType(name)
+                                       : generic.isLocal ? std::nullopt
+                                                         : bindType(name, actuals);
       frame().types[name.text()] = element.value_or(Element::F32);
       continue;
     }
     ExprPtr size;
     if (auto [binder, axis] = findBinder(name.text(), actuals); binder)
       size = bindLet(name.string(), binder->value.shape[axis], name.where);
-    else if (std::optional<int64_t> defined = generic.isLocal ? definedSize(name) : std::nullopt)
+    else if (std::optional<int64_t> defined = takesDefine ? definedSize(name) : std::nullopt)
       size = build::integer(*defined, name.where);
     if (!size)
       error(name.where, "no argument gives the size " + code(name.text()) + " a value")

@@ -92,6 +92,9 @@ Value Checker::overrideConst(Token name, const Value &original) {
     value.expr = retype(value, original.type());
     value.isWeak = original.isWeak;
     value.isWide = false;
+  } else if (!original.isWeak && isInteger(value.type()) && !value.isWide) {
+    value.expr = retype(value, original.type());
+    value.isWeak = false;
   }
   return value;
 }

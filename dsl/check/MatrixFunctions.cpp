@@ -54,8 +54,15 @@ Value Checker::checkMatrixFunction(const syntax::Expr &call, const std::vector<V
   const Value &first = arguments[0];
   if (function.kind == Step::Spread)
     return checkIdentity(first, call.where);
-  if (function.kind == Step::Diagonal && first.shape.size() == 1)
-    return requireNumber(first) ? first.asDiagonal(Value::Form::Diagonal) : Value();
+  if (function.kind == Step::Diagonal && first.shape.size() == 1) {
+    if (!requireNumber(first))
+      return {};
+    // Matrices hold floats.
+    Value cells = isInteger(first.type())
+                      ? Value{retype(first, Element::F64), true, false, first.shape, first.where}
+                      : first;
+    return cells.asDiagonal(Value::Form::Diagonal);
+  }
   if (!requireMatrix(first, call))
     return {};
 

@@ -61,6 +61,16 @@ Value valueOf(double number) { return {.real = number}; }
 struct FormulaMaker {
   const Expr &expr;
   Variables &variables;
+  /// Steps of f32 are otherwise kept in f64. On the way to an integer that would change counts, and
+  /// the shapes of arguments.
+  bool roundsEachStep = false;
+
+  Formula operandOf(const ExprPtr &operand, bool rounds) const {
+    Formula exact = std::visit(FormulaMaker{*operand, variables, rounds}, operand->node);
+    if (!rounds || operand->type != Element::F32)
+      return exact;
+    return [exact] { return convert(exact(), Element::F64, Element::F32); };
+  }
 
   Formula operator()(const Constant &constant) const {
     Value value = std::visit([](auto number) { return valueOf(number); }, constant.value);
@@ -94,7 +104,10 @@ struct FormulaMaker {
   }
 
   Formula operator()(const Apply &node) const {
-    std::vector<Formula> operands = formulasOf(node.operands, variables);
+    std::vector<Formula> operands;
+    operands.reserve(node.operands.size());
+    for (const ExprPtr &operand : node.operands)
+      operands.push_back(operandOf(operand, roundsEachStep));
     Operator op = node.op;
     Element type = node.operands.front()->type;
     if (op == Operator::Select)
@@ -115,9 +128,8 @@ struct FormulaMaker {
   }
 
   Formula operator()(const Convert &node) const {
-    return [operand = formulaOf(node.operand, variables), from = node.operand->type, to = node.to] {
-      return convert(operand(), from, to);
-    };
+    return [operand = operandOf(node.operand, roundsEachStep || isInteger(node.to)),
+            from = node.operand->type, to = node.to] { return convert(operand(), from, to); };
   }
 
   Formula operator()(const Reduction &node) const {

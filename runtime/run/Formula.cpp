@@ -22,7 +22,9 @@ double remainderOf(double a, double b) { return std::fmod(a, b); }
 template <typename Value>
 Value modulo(Value a, Value b) {
   Value rest = remainderOf(a, b);
-  return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+  if (rest == 0)
+    return b < 0 ? -Value(0) : Value(0);
+  return (rest < 0) != (b < 0) ? rest + b : rest;
 }
 
 Wide floorDivide(Wide a, Wide b) { return (a - modulo(a, b)) / b; }
@@ -36,7 +38,7 @@ Value apply(Op op, Value a, Value b) {
   bool passesNan = std::isnan(static_cast<double>(b));
   switch (op) {
   case Op::Negate: return -a;
-  case Op::Abs: return a < 0 ? -a : a;
+  case Op::Abs: return a <= 0 ? 0 - a : a;
   case Op::Add: return a + b;
   case Op::Subtract: return a - b;
   case Op::Multiply: return a * b;

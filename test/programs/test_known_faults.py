@@ -361,15 +361,17 @@ def test_gmres_does_not_mind_the_scale_of_its_matrix(on, size):
 @pytest.mark.parametrize("way", ["cpu", "cpu library", "sim:gfx90a"])
 def test_a_long_addition_is_exact_however_it_is_spelled(on, way):
     program = """
-        kernel totals(x: f32[M, N], out y: f32[6, M], out e: f32[M], steps: i32) {
+        kernel totals(x: f32[M, N], out y: f32[9, M], out e: f32[M], steps: i32) {
           forall i in 0..M, j in 0..N { y[0, i] += x[i, j]; y[1, i] += 2 * x[i, j]; }
           forall i in 0..M, j in 0..N { if x[i, j] > 0 { y[2, i] += x[i, j]; } }
           forall i in 0..M, j in 0..N { if i + 1 < M { y[3, i + 1] += x[i, j]; } }
           forall i in 0..M { let w = f32(i + 1); forall j in 0..N { y[4, i] += w * x[i, j]; } }
           forall j in 0..N, i in 0..M { y[5, i div 2] += x[i, j]; }
+          forall i in 0..M, l in 0..i+1, j in 0..N { y[6 + i, l] += x[i, j]; }
+          forall j in 0..N { y[8, 0] += x[0, j]; if j == 0 { y[8, 1] = 2e4; } }
           for t in 0..steps { forall j in 0..N { e[t] += x[0, j]; } }
         }"""
-    y = 2e4 * np.array([[1, 1], [2, 2], [1, 1], [0, 1], [1, 2], [2, 0]])
+    y = 2e4 * np.array([[1, 1], [2, 2], [1, 1], [0, 1], [1, 2], [2, 0], [1, 0], [1, 1], [1, 1]])
     inputs = {"x": np.full((2, 200_000), 0.1, "f4"), "steps": 2}
     on(way).expect(program, inputs, {"y": y, "e": [2e4, 2e4]}, tolerance=1e-6)
     with pytest.raises(RunError, match=r"`e` is written (at index 2|1 cell past)"):
@@ -399,3 +401,58 @@ def test_what_is_never_reached_cannot_fail(run):
     u = np.ones(2_000_000, "f4")
     inputs = {"u": u, "none": np.ones((10**6, 10**6, 0), "f4"), "steps": 0, "n": -1}
     run.expect(program, inputs, {"u": u})
+
+
+def test_ranges_and_scales_that_no_point_reaches_cost_nothing(run):
+    program = """
+        kernel idle(a: f32[N, N], s: f32[1], far: i64[1], out y: f32[N], out z: f32[N, N]) {
+          let n = far[0];
+          forall j in 0..300 { if n <= N { forall i in 0..n { y[i] += a[0, i]; } } }
+          y[i] += a[i, 0] > 5 ? sum(k in 0..n: 1 / (k + 1)) : 1;
+          for t in 0..2 {
+            forall i in 0..N * t, j in 0..N {
+              z[i, j] += sum(k in 0..N: s[t - 1] * a[i, k] * a[k, j]);
+            }
+          }
+        }"""
+    inputs = {"a": np.ones((32, 32), "f4"), "s": np.float32([2]), "far": np.array([10**13])}
+    run.expect(program, inputs, {"y": [1] * 32, "z": np.full((32, 32), 64)})
+
+
+def test_adding_nothing_outside_an_array_is_an_error(run):
+    program = """
+        kernel stray(a: f32[M, N], at: i64[1], out y: f32[M]) {
+          let shift = at[0];
+          forall i in 0..M, j in 0..N { if j > 0 { y[i + shift] += a[i, j]; } }
+        }"""
+    with pytest.raises(RunError, match="`y` is written at index 50"):
+        run(program, {"a": np.zeros((3, 400), "f4"), "at": np.array([500])}, ["y"])
+
+
+def test_a_callees_type_is_not_the_callers(run):
+    program = """
+        kernel count(out r: f32) { var t: T[1]; repeat 3000 { t[0] += 1; } r = f32(t[0]); }
+        kernel outer(x: T[N], out r: f32) { count(r); }"""
+    run.expect(program, {"x": np.ones(2, "f2")}, {"r": 3000}, options=["-DT=f16"])
+
+
+def test_a_diagonal_of_integers_does_not_wrap(run):
+    program = "kernel square(v: i32[N], out y: f64[N]) { y = diagonal(v) * v; }"
+    run.expect(program, {"v": np.full(2, 100_000, "i4")}, {"y": [1e10] * 2})
+
+
+def test_all_agree_on_an_extent_that_a_float_gives(run):
+    program = """
+        kernel split(x: f32[N], r: f32 = 0.7, out y: f32[N - i64(N * r), 100000]) {
+          y[i, j] = x[i];
+        }"""
+    run.expect(program, {"x": np.ones(10, "f4")}, {"y": np.ones((3, 100_000))})
+
+
+def test_a_default_has_the_zero_that_the_body_would(run):
+    program = """
+        kernel signs(a: f64, p: f64 = 1 / abs(a), q: f64 = 1 / ((a - 4) % 2), out y: f64[2]) {
+          y[0] = p;
+          y[1] = q;
+        }"""
+    run.expect(program, {"a": -0.0}, {"y": [np.inf] * 2})
