@@ -181,11 +181,18 @@ private:
     auto isNear = [&](const std::optional<Spread> &spread) {
       return spread && (sweeps || spread->isFixed());
     };
+    // On a short grid, even `r[i % 2]` is near `i`.
+    auto isBin = [&](Access access, unsigned own) {
+      LoopRange range = *rangeOf(anchor->index);
+      std::optional<int64_t> bins = getConstantIntValue(access.extent(own));
+      return bins && *bins < tripsOf(range.begin, range.end).value_or(0) / 2 &&
+             !linearize(access.index(own)).terms.contains(anchor->index);
+    };
     for (Access access : Access::under(statement)) {
       if (trial.spared.contains(access.array()) || access.array().getDefiningOp<ir::TableOp>())
         continue;
       for (unsigned own = 0; own < access.rank() && !axis.cuts(access); ++own)
-        if (dependsOn(access.index(own), anchor->index, statement) &&
+        if (dependsOn(access.index(own), anchor->index, statement) && !isBin(access, own) &&
             isNear(spreadFromAnchor(anchor->form(), access, own, statement)))
           axis.fields[access.array()] = own;
     }

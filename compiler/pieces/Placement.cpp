@@ -79,12 +79,34 @@ bool Placement::checkOps() {
          refuse(first.array(), "works on `" + first.label() + "` one cell after another");
 }
 
+/// Whether many points may set one cell of an array that others add to. Ranks add up their changes
+/// to such an array, and would count that value once each.
+static bool setsAmongAdditions(Operation *effect, Operation *statement) {
+  auto write = dyn_cast<ir::WriteOp>(effect);
+  if (!write || write.getAdds())
+    return false;
+  auto choosesCell = [&](BlockArgument index) {
+    return llvm::any_of(write.getIndices(), [&](Value subscript) {
+      std::optional<Shift> shift = asShift(subscript, statement);
+      return shift && shift->index == index;
+    });
+  };
+  return !llvm::all_of(statement->getRegion(0).getArguments(), choosesCell) &&
+         llvm::any_of(write.getArray().getUsers(), [&](Operation *user) {
+           return statement->isAncestor(user) && addsInAnyOrder(user);
+         });
+}
+
 /// Pieces take their turns, so only the piece that changes a cell of a whole array may read it.
 bool Placement::checkWholeArrays() {
   llvm::SetVector<Value> changed = changedArrays(statement);
   changed.remove_if([&](Value array) { return grid[0].fields.contains(array); });
   if (changed.empty())
     return true;
+  for (Operation *effect : effects)
+    if (!writesField(effect) && setsAmongAdditions(effect, statement))
+      return refuse(grid[0].accessesUnder(statement).front().array(),
+                    "both sets and adds to cells of `" + Access(effect).label() + "`");
   // Nor may that cell decide where the grid is read, and so which piece that is.
   SmallVector<Operation *> users = effects;
   for (Access access : grid[0].accessesUnder(statement))

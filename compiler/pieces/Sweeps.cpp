@@ -63,7 +63,17 @@ private:
     }
     if (isa<scf::WhileOp>(op))
       return false;
+    // A rehearsal computes nothing, and must know the shapes all the same.
+    if (isa<ir::DeclareOp>(op) &&
+        llvm::any_of(op->getOperands(), [&](Value extent) { return isComputedInStep(extent); }))
+      return false;
     return op->getNumRegions() > 0 || allowsEverywhere(op);
+  }
+
+  bool isComputedInStep(Value value) const {
+    return llvm::any_of(sourcesOf(value, loop), [&](Value source) {
+      return isa<MemRefType, ir::ArrayType>(source.getType()) && !isDefinedOutside(source, loop);
+    });
   }
 
   /// Work that touches no field is done again for each piece, so it must leave the same behind.

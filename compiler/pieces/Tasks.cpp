@@ -144,6 +144,11 @@ private:
             accumulate.getCombiner(),
             b.variable("so_far", b.identity(accumulate.getCombiner(), wide))};
       }
+    // A rank without cells takes no steps, and so misses what the others all write.
+    if (scf::ForOp loop = sweep.loop())
+      for (Value array : changedArrays(loop))
+        if (!grid.isField(array) && isDefinedOutside(array, loop))
+          adds.try_emplace(array, false);
     for (auto [array, isSum] : adds) {
       auto type = cast<ir::ArrayType>(array.getType());
       request(b, "hpk_sweep_gather",

@@ -81,3 +81,46 @@ def test_reductions_over_a_tiny_grid(on, grid):
     u = np.ascontiguousarray(grid[:13, :12])
     spread, _ = with_report(on("cpu"), program, {"u": u}, ["all", "odd"], ("--devices", 3))
     assert_agree(spread, {"all": u.sum(), "odd": u[::2, ::2].sum() + u[1::2, 1::2].sum()})
+
+
+def test_ranks_do_not_add_up_what_each_has_set(on):
+    program = """
+        kernel mix(u: f32[N], out s: f32[2]) {
+          forall i in 0..N { if u[i] > 0.5 { s[0] = 1; } s[1] += u[i]; }
+        }"""
+    with pytest.raises(RunError, match="both sets and adds to cells of `s`"):
+        with_report(on("cpu"), program, {"u": np.ones(600, "f4")}, ["s"], ("--devices", 3))
+
+
+@pytest.mark.parametrize("options", [("--devices", 2), ("--device-memory", "3K")])
+def test_a_shape_may_come_from_data_in_each_step(on, options):
+    program = """
+        kernel grow(inout u: f32[N], w: f32[M]) {
+          for t in 0..6 {
+            var n = 0;
+            for j in 0..M { if w[j] > t { n += 1; } }
+            var d: f32[n - 1];
+            d[j] = w[j + 1] - w[j];
+            u[i] += d[0];
+          }
+        }"""
+    inputs = {"u": np.zeros(2000, "f4"), "w": np.arange(20, dtype="f4")}
+    results, _ = with_report(on("cpu"), program, inputs, ["u"], options)
+    assert_agree(results, {"u": [6] * 2000})
+
+
+def test_a_rank_without_cells_learns_the_records(on):
+    program = """
+        kernel keep(inout u: f32[N, N] boundary zero, out steps: f32[2]) {
+          for t in 0..2 { u[y, x] = u[y-1, x] + u[y, x+1]; steps[t] = t + 1; }
+          assert steps[1] > 0;
+        }"""
+    inputs = {"u": np.ones((3, 3), "f4")}
+    results, _ = with_report(on("cpu"), program, inputs, ["steps"], ("--devices", 5))
+    assert_agree(results, {"steps": [1, 2]})
+
+
+def test_a_short_grid_may_be_sorted_into_bins(on):
+    program = "kernel bins(u: f32[N], out r: f32[2]) { forall i in 0..N { r[i % 2] += u[i]; } }"
+    results, _ = with_report(on("cpu"), program, {"u": np.ones(60, "f4")}, ["r"], ("--devices", 2))
+    assert_agree(results, {"r": [30, 30]})
