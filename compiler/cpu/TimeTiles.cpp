@@ -15,13 +15,15 @@ constexpr int64_t cellsPerLine = 16;
 /// Deeper than this, memory is no longer the limit, and the slices in flight outgrow the shared
 /// cache.
 constexpr int64_t maxDepth = 26, maxLag = 32;
+/// Cores with more of their own have no more of the shared cache, and a slower way to it.
+constexpr int64_t mostBlockCacheBytes = 1 << 20;
 
 static bool sweepsGrid(const Stage &stage) {
   return llvm::all_of(stage.anchors, [](const Anchor &anchor) { return !!anchor.index; });
 }
 
 TimeTiles::TimeTiles(const TimeLoop &time, Purpose purpose, int64_t cacheBytes)
-    : time(time), cacheBytes(cacheBytes), blockCacheBytes(cacheBytes) {
+    : time(time), blockCacheBytes(std::min(cacheBytes, mostBlockCacheBytes)) {
   for (const Stage &stage : llvm::make_filter_range(time.stages, sweepsGrid))
     if (!main || stage.touches.size() > main->touches.size())
       main = &stage;
@@ -98,12 +100,12 @@ void TimeTiles::offerAlternatives() {
     if (!llvm::is_contained(ways, way)) {
       ways.push_back(way);
       candidates.push_back({.name = llvm::formatv("{0} steps, blocks for {1} KiB a core", way.first,
-                                                  way.second * cacheBytes / 4 >> 10)});
+                                                  way.second * blockCacheBytes / 4 >> 10)});
     }
   shortList = choose(time.loop, newSite(time.loop, "time tiles"), candidates);
   auto [steps, quarters] = ways[shortList->kept[0].number];
   depth = steps;
-  blockCacheBytes = quarters * cacheBytes / 4;
+  blockCacheBytes = quarters * blockCacheBytes / 4;
 }
 
 void TimeTiles::planWindow() {

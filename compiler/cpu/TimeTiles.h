@@ -49,8 +49,8 @@ private:
   void planWindow();
 
   const TimeLoop &time;
-  /// Of a core, and what blocks are sized for.
-  int64_t cacheBytes, blockCacheBytes;
+  /// The cache of a core that blocks are sized for.
+  int64_t blockCacheBytes;
   /// Of all arrays together, for one cell of the grid.
   int64_t cellBytes = 0;
 };
