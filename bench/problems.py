@@ -86,7 +86,8 @@ class Problem:
         size = self.size
         while size**self.rank * self.held < 8 * cache_bytes:
             size += 128
-        return replace(self, size=round(size * scale), steps=steps if self.has_time_loop else 1)
+        size = 16 * max(round(size * scale / 16), 1)  # Whole vectors, which the peers' rows are.
+        return replace(self, size=size, steps=steps if self.has_time_loop else 1)
 
 
 def noise(problem: Problem, **ranges: tuple[float, float]) -> Arrays:

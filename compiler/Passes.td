@@ -156,7 +156,8 @@ def NarrowOffsets : HpkPass<"hpk-narrow-offsets", "Address small arrays with 32 
 
 def TileTime : HpkPass<"hpk-tile-time", "Take several time steps on a block while it is in the cache",
                        ["::mlir::gpu::GPUDialect"]> {
-  let options = [Option<"cacheBytes", "cache-bytes", "int64_t", "524288", "The cache of one core">];
+  let options = [Option<"cacheBytes", "cache-bytes", "int64_t", "524288", "The cache of one core">,
+                 Option<"vectorBits", "vector-bits", "int", "256", "The width of a vector">];
 }
 def MapToTiles : HpkPass<"hpk-map-to-tiles", "Cut a forall into tiles that fit the cache",
                              ["::mlir::gpu::GPUDialect"]> {

@@ -78,7 +78,7 @@ static void addKernels(OpPassManager &pm, const PipelineOptions &options) {
   if (options.gpu) {
     addWorkgroups(pm, spell(*options.gpu));
   } else {
-    pm.addPass(createTileTime({options.cacheBytes}));
+    pm.addPass(createTileTime({options.cacheBytes, options.vectorBits}));
     pm.addPass(createMapToTiles({options.vectorBits, options.cacheBytes}));
   }
   pm.addPass(createExpandCodecs({options.gpu ? spell(*options.gpu) : ""}));

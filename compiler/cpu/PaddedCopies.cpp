@@ -4,6 +4,7 @@
 #include "compiler/analysis/Linear.h"
 #include "compiler/analysis/LoopBody.h"
 #include "compiler/analysis/Uses.h"
+#include "compiler/dense/Padding.h"
 #include "compiler/ir/Annotations.h"
 #include "compiler/ir/WholeArrays.h"
 
@@ -13,7 +14,9 @@ namespace hpk::compiler {
 
 /// Caches hash an address's middle bits into the set, so nearer planes spread out.
 constexpr int64_t aliasingBytes = 256 << 10;
-constexpr int64_t fewestPlanes = 7, fewestSteps = 16, maxCopiedBytes = int64_t(2) << 30;
+constexpr int64_t fewestPlanes = 7, maxCopiedBytes = int64_t(2) << 30;
+/// That pay for the copying.
+constexpr int64_t stepsForPlanes = 16, stepsForRows = 32;
 /// The loop is compiled twice.
 constexpr size_t maxAccesses = 128;
 
@@ -28,23 +31,35 @@ static bool readsManyPlanes(Value array, ArrayRef<Access> accesses) {
 /// The arrays from outside that the loop both changes and takes values from.
 static SmallVector<Value> gridsOf(scf::ForOp loop) {
   return llvm::filter_to_vector(changedArrays(loop), [&](Value array) {
-    return isDefinedOutside(array, loop) && cast<ir::ArrayType>(array.getType()).getRank() >= 3 &&
+    return isDefinedOutside(array, loop) && cast<ir::ArrayType>(array.getType()).getRank() >= 2 &&
            llvm::any_of(array.getUsers(), [&](Operation *user) {
              return loop->isAncestor(user) && !isa<ir::WriteOp>(user);
            });
   });
 }
 
-static Value isWorthCopying(Builder &b, scf::ForOp loop, Value wide, ArrayRef<Value> grids) {
-  Index total = b(0), plane = buildBytes(b, wide, ir::extentsOf(wide).size() - 2);
-  for (Value grid : grids)
-    total = total + buildBytes(b, grid);
-  Value aliases = b.both(plane >= 1, (plane % aliasingBytes).equals(0));
-  Value isLong = b(loop.getUpperBound()) - loop.getLowerBound() >= fewestSteps;
-  return b.both(b.both(aliases, isLong), total < maxCopiedBytes + 1);
+/// Only for known sizes, so that not every library holds its loops twice.
+static bool hasRaggedRows(Value grid) {
+  std::optional<int64_t> cells = getConstantIntValue(ir::extentsOf(grid).back());
+  int64_t bytes =
+      cells.value_or(0) * host::bytesOf(cast<ir::ArrayType>(grid.getType()).getCellType());
+  return bytes >= Padding::fewestLines * cacheLineBytes && bytes % cacheLineBytes != 0;
 }
 
-void offerPaddedCopies(scf::ForOp loop) {
+static Value planesAlias(Builder &b, Value grid) {
+  Index plane = buildBytes(b, grid, ir::extentsOf(grid).size() - 2);
+  return b.both(plane >= 1, (plane % aliasingBytes).equals(0));
+}
+
+static Value isAffordable(Builder &b, scf::ForOp loop, ArrayRef<Value> grids, int64_t fewestSteps) {
+  Index total = b(0);
+  for (Value grid : grids)
+    total = total + buildBytes(b, grid);
+  Value isLong = b(loop.getUpperBound()) - loop.getLowerBound() >= fewestSteps;
+  return b.both(isLong, total < maxCopiedBytes + 1);
+}
+
+void offerPaddedCopies(scf::ForOp loop, int vectorBits) {
   std::vector<Access> accesses = Access::under(loop);
   if (accesses.size() > maxAccesses || !whyBoundToHost(loop).empty())
     return;
@@ -52,10 +67,13 @@ void offerPaddedCopies(scf::ForOp loop) {
   const Value *wide =
       llvm::find_if(grids, [&](Value grid) { return readsManyPlanes(grid, accesses); });
   auto isParameter = [](Value grid) { return !!grid.getDefiningOp<ir::BindOp>(); };
-  if (wide == grids.end() || llvm::none_of(grids, isParameter))
+  bool straddles = vectorBits == 8 * cacheLineBytes && llvm::any_of(grids, hasRaggedRows);
+  if ((wide == grids.end() && !straddles) || llvm::none_of(grids, isParameter))
     return;
   Builder b(loop);
-  Value isWorth = isWorthCopying(b, loop, *wide, grids);
+  Value isWorth = straddles
+                      ? isAffordable(b, loop, grids, stepsForRows)
+                      : b.both(planesAlias(b, *wide), isAffordable(b, loop, grids, stepsForPlanes));
   if (getConstantIntValue(isWorth) == 0)
     return;
 
@@ -69,8 +87,10 @@ void offerPaddedCopies(scf::ForOp loop) {
       copyCells(b, "fill_" + name, copies.lookup(grid), grid);
     }
     noteApplied(b.clone(*loop, copies),
-                "works on padded copies; runs only if planes lie a multiple of " +
-                    Twine(aliasingBytes >> 10) + " KiB apart");
+                "works on padded copies; runs only if " +
+                    (straddles ? "there are " + std::to_string(stepsForRows) + " steps or more"
+                               : "planes lie a multiple of " + std::to_string(aliasingBytes >> 10) +
+                                     " KiB apart"));
     for (Value grid : results)
       copyCells(b, "unpad_" + nameOf(grid), grid, copies.lookup(grid));
   };

@@ -26,9 +26,9 @@ struct TileTime : impl::TileTimeBase<TileTime> {
   using Base::Base;
 
   void runOnOperation() override {
-    getOperation().walk([](scf::ForOp loop) {
+    getOperation().walk([&](scf::ForOp loop) {
       if (!ir::launchAround(loop) && !loop->getParentOfType<host::KernelOp>())
-        offerPaddedCopies(loop);
+        offerPaddedCopies(loop, vectorBits);
     });
     if (failed(tileLoops()))
       return signalPassFailure();

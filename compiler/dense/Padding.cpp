@@ -36,7 +36,7 @@ static Value padToOdd(Builder &b, Index extent, int64_t unit, int64_t fewestUnit
 }
 
 Padding::Padding(Operation *root) {
-  constexpr int64_t fewestLines = 20, fewestRows = 48;
+  constexpr int64_t fewestRows = 48;
   root->walk([&](ir::DeclareOp declare) {
     SmallVector<Value> extents = declare.getExtents();
     if (extents.size() < 2 || !isPrivate(declare))

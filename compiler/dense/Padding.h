@@ -20,6 +20,9 @@ inline Index roundUpToOdd(Index cells, int64_t unit) {
 
 class Padding {
 public:
+  /// Shorter rows stay as they are.
+  static constexpr int64_t fewestLines = 20;
+
   /// Pads nothing.
   Padding() = default;
   /// Pads the arrays that are only touched cell by cell, and share memory only with their like.

@@ -1,5 +1,7 @@
 """Time loops and chains whose blocks are easy to get wrong, on grids tall enough to have many."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -61,3 +63,18 @@ def test_planes_that_alias_give_the_plain_answer(on, rng, width):
     for _ in range(17):
         u, old = sum(np.roll(u, (-k, -1, 1), (0, 1, 2)) for k in range(-3, 4)) / 7 - old / 2, u
     on("cpu").expect(program, {"u": start}, {"u": u, "before": old}, 1e-12)
+
+
+@pytest.mark.parametrize("limit", [(), ("--device-memory", "1500K")])
+def test_many_steps_on_rows_that_are_not_whole_lines(on, rng, limit):
+    """With AVX-512 they run on padded copies, which a tight limit has no room for."""
+    program = """
+        kernel drift(inout u: i32[NY, NX] boundary periodic, inout v: i32[NY, NX], steps: i32) {
+          repeat steps { u[y, x] = u[y-1, x] - u[y, x+1]; v[y, x] += u[y, x]; }
+        }"""
+    u, v = rng.integers(0, 9, (2, 300, 333), "i4")
+    inputs = {"u": u, "v": v, "steps": 33}
+    for _ in range(33):
+        u = np.roll(u, 1, 0) - np.roll(u, -1, 1)
+        v = v + u
+    replace(on("cpu"), run_options=limit).expect(program, inputs, {"u": u, "v": v})
