@@ -177,8 +177,8 @@ add_library(hpk_compiler STATIC
   hip/PrepareForPrinting.cpp
   hip/Printer.cpp
   hip/VectorExpressions.cpp
-  host/KeepScalarsOnDevice.cpp
   host/Faults.cpp
+  host/KeepScalarsOnDevice.cpp
   host/LowerToRuntime.cpp
   host/Outline.cpp
   host/ScheduleHost.cpp

@@ -110,6 +110,16 @@ private:
     }
   }
 
+  /// The linker sees kernels, so the host function's name keeps those of two programs apart.
+  std::string freshName(StringRef label) {
+    std::string start = function.getName().rtrim('_').str() + "_";
+    bool hasStart = (cFunctionName(label) + "_").starts_with(start);
+    std::string stem = hasStart ? label.str() : start + label.str(), name = cFunctionName(stem);
+    for (int copy = 2; symbols.lookup(name); ++copy)
+      name = cFunctionName(stem + "_" + std::to_string(copy));
+    return name;
+  }
+
   void outline(Closure &closure) {
     host::KernelOp kernel = closure.kernel;
     closure.order = llvm::to_vector(llvm::seq(closure.captured.size()));
@@ -118,13 +128,11 @@ private:
     });
     auto arguments =
         llvm::map_to_vector(closure.order, [&](size_t at) { return closure.captured[at]; });
-    std::string &name = closure.name = cFunctionName(kernel.getLabel());
-    for (int copy = 2; symbols.lookup(name); ++copy)
-      name = cFunctionName(kernel.getLabel()) + "_" + std::to_string(copy);
+    closure.name = freshName(kernel.getLabel());
 
     Builder b(kernel);
-    auto outlined =
-        func::FuncOp::create(b.getLoc(), name, b.getFunctionType(ValueRange(arguments), {}));
+    auto outlined = func::FuncOp::create(b.getLoc(), closure.name,
+                                         b.getFunctionType(ValueRange(arguments), {}));
     outlined.setPrivate();
     inheritAnnotations(outlined, kernel);
     outlined->setAttr(host::workgroupAttribute, kernel.getWorkgroupAttr());

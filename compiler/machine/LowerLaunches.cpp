@@ -25,6 +25,7 @@ namespace hpk::compiler {
 namespace {
 
 Type pointerType(Builder &b) { return b.getType<LLVM::LLVMPointerType>(); }
+
 /// The same bits under another type. These casts vanish in the conversion to LLVM.
 Value retype(Builder &b, Value value, Type type) {
   return value.getType() == type ? value

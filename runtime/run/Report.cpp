@@ -72,8 +72,7 @@ double Report::takeStatistics(bool isRun) {
     kernels = statistics.at("kernels").dump();
   double compiling = statistics.at("compile_seconds");
   compileSeconds += compiling;
-  // A GPU goes on with one slab while the host reads the next, so that time is not the files'
-  // alone.
+  // A GPU goes on with one slab while the host reads the next, so the two times overlap.
   bool overlaps = statistics.contains("streaming") && !device.isCpu();
   return compiling + (overlaps ? 0 : statistics.value("store_seconds", 0.0));
 }

@@ -175,3 +175,24 @@ def test_only_a_generated_header_is_replaced(sh):
 def test_habits_from_other_languages_get_help(sh, statement, help_text):
     sh.program(f"kernel habit(u: f32[N], out s: f32) {{ {statement} }}")
     sh.fails("hpkc k.hpk", help_text)
+
+
+SHARED_PARTS = """
+const W = [1, 2, 4];
+kernel shift(inout u: f32[N] boundary zero) { u[i] = W[i % 3] * u[i - 1]; }
+kernel dense(@compress(lossless) inout u: f32[N]) { shift(u); }
+kernel sparse(A: csr f64[N, N], inout x: f64[N]) { x = A * x; }
+"""
+
+
+@pytest.mark.parametrize("options", ["--kernel dense --pieces", "--kernel sparse"])
+def test_sources_that_share_kernels_link_into_one_program(sh, options):
+    sh.program(SHARED_PARTS)
+    for name in ("one", "two"):
+        sh(f"hpkc k.hpk {options} --prefix {name}_ --target gfx90a -o {name}.hip")
+    flags = sh("hpkc --cflags --libs").stdout.split()
+    link = ["clang++-22", "-DHPK_SIM", "-shared", "-fPIC", "-xc++", "one.hip", "two.hip", *flags]
+    subprocess.run(link, check=True)
+    symbols = subprocess.check_output(["nm", "--defined-only", "--extern-only", "a.out"], text=True)
+    strong = re.findall(r" [TDRB] (\w+)", symbols)
+    assert {name[:4] for name in strong} == {"one_", "two_"}

@@ -3,10 +3,10 @@
 // RUN: hpk-opt %s --hpk-schedule-host --mlir-use-nameloc-as-prefix | FileCheck %s
 // RUN: hpk-opt %s --hpk-schedule-host --host-lower-to-runtime --host-lower-launches \
 // RUN:   | FileCheck %s --check-prefix=CPU
-// CHECK: func.func private @pass_on(%first: memref<?xi32>, %second:
+// CHECK: func.func private @twice_pass_on(%first: memref<?xi32>, %second:
 // CHECK-NOT: func.func private
-// CHECK: host.launch %call, @pass_on {{.*}}(%first, %second :
-// CHECK: host.launch %call, @pass_on {{.*}}(%second, %first :
+// CHECK: host.launch %call, @twice_pass_on {{.*}}(%first, %second :
+// CHECK: host.launch %call, @twice_pass_on {{.*}}(%second, %first :
 // CPU: llvm.load {{.*}} atomic acquire
 // CPU: host.runtime "sched_yield"
 // CPU: llvm.store {{.*}} atomic release
