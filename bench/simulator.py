@@ -12,7 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 ROOT = Path(__file__).resolve().parents[1]
-STENCIL = """kernel stencil(inout y: f32[M, N] boundary periodic, steps: i32) {
+ONE_PASS = """kernel stencil(u: f32[M, N] boundary periodic, out y: f32[M, N]) {
+  y[i, j] = 0.2 * (u[i, j] + u[i-1, j] + u[i+1, j] + u[i, j-1] + u[i, j+1]);
+}"""
+TIME_LOOP = """kernel stencil(inout y: f32[M, N] boundary periodic, steps: i32) {
   repeat steps {
     y[i, j] = 0.2 * (y[i, j] + y[i-1, j] + y[i+1, j] + y[i, j-1] + y[i, j+1]);
   }
@@ -43,7 +46,11 @@ def time_stencil(device: str, side: int, steps: int) -> None:
     for _ in range(steps):
         neighbours = [np.roll(expected, shift, axis) for shift in (-1, 1) for axis in (0, 1)]
         expected = np.sum([expected, *neighbours], axis=0) / 5
-    report = report_of(device, STENCIL, {"y": start, "steps": np.array(steps, "i4")}, expected)
+    if steps == 1:
+        report = report_of(device, ONE_PASS, {"u": start}, expected)
+    else:
+        inputs: dict[str, Array] = {"y": start, "steps": np.array(steps, "i4")}
+        report = report_of(device, TIME_LOOP, inputs, expected)
     rate = side**2 * steps / report["seconds"] / 1e6
     print(f"| a 5-point f32 stencil, {side}² x {steps} | {rate:.0f} million cells a second |")
 
