@@ -37,6 +37,7 @@ static bool isReserved(StringRef name) {
   static const llvm::Regex families(
       "^(u?int[a-z_]*[0-9]*_t|char[0-9]+_t|wchar_t|hip[A-Z_].*|cuda[A-Z_].*|"
       "(HIP|CUDA|CUDART|CU|FLT|DBL|LDBL|FP|HUGE|SEEK|EXIT|CLOCK|CLONE|SCHED|PTHREAD|LC|ADJ|STA)_.*|"
+      "st_[acm]time|sa_(handler|sigaction)|si_(pid|uid|addr|status|value)|h_addr|d_fileno|"
       "M_(E|PI|LN|LOG|SQRT|[12]_).*|"
       "[A-Z][A-Z0-9_][A-Z0-9_]+_(MIN|MAX|WIDTH|BIT))$");
   return isListed(name, keywords) || families.match(name);

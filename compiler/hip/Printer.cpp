@@ -350,13 +350,13 @@ private:
 } // namespace
 
 std::string printKernels(ModuleOp module) {
-  std::string text = "#include <hpk/device.h>\nHPK_FUSE_AS_WRITTEN\n";
+  std::string text = "#include <hpk/device.h>\nHPK_FUSE_AS_WRITTEN\nHPK_BEGIN_KERNELS\n";
   if (auto lanes = module->getAttrOfType<IntegerAttr>(waveSizeAttribute))
     text += formatv("\nHPK_NEEDS_WAVES_OF({0});\n", lanes.getInt());
   for (auto function : module.getOps<func::FuncOp>())
     if (host::isKernel(function))
       text += "\n" + FunctionPrinter(function).printKernel();
-  return text;
+  return text + "\nHPK_END_KERNELS\n";
 }
 
 std::string printProgram(ModuleOp module) {

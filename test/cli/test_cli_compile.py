@@ -193,6 +193,6 @@ def test_sources_that_share_kernels_link_into_one_program(sh, options):
     flags = sh("hpkc --cflags --libs").stdout.split()
     link = ["clang++-22", "-DHPK_SIM", "-shared", "-fPIC", "-xc++", "one.hip", "two.hip", *flags]
     subprocess.run(link, check=True)
-    symbols = subprocess.check_output(["nm", "--defined-only", "--extern-only", "a.out"], text=True)
-    strong = re.findall(r" [TDRB] (\w+)", symbols)
-    assert {name[:4] for name in strong} == {"one_", "two_"}
+    symbols = subprocess.check_output(["nm", "--defined-only", "--dynamic", "a.out"], text=True)
+    kernel = options.split()[1]
+    assert re.findall(r" [TDRB] (\w+)", symbols) == [f"one_{kernel}", f"two_{kernel}"]

@@ -77,6 +77,16 @@ typedef long long int64_t;
 #define HPK_FUSE_AS_WRITTEN _Pragma("clang fp contract(on)")
 #endif
 
+// Around the kernels: on the host they are not exported, lest those of another library replace
+// them.
+#if HPK_HOST_CODE && !defined(__HIP_DEVICE_COMPILE__) && !defined(__CUDA_ARCH__)
+#define HPK_BEGIN_KERNELS _Pragma("GCC visibility push(hidden)")
+#define HPK_END_KERNELS _Pragma("GCC visibility pop")
+#else
+#define HPK_BEGIN_KERNELS
+#define HPK_END_KERNELS
+#endif
+
 // What the HIP headers would have supplied.
 #if defined(HPK_FREESTANDING) || defined(HPK_SIM)
 #define HPK_HAS_VENDOR_HEADERS 0
