@@ -48,6 +48,7 @@ add_library(hpk_compiler STATIC
   analysis/Facts.cpp
   analysis/Linear.cpp
   analysis/LoopBody.cpp
+  analysis/Reach.cpp
   analysis/Slice.cpp
   analysis/Uses.cpp
   analysis/Variation.cpp

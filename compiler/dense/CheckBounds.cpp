@@ -11,6 +11,7 @@
 // kernel. Runs before ResolveHazards, to which an index under a boundary rule could be any cell.
 #include "compiler/analysis/Access.h"
 #include "compiler/analysis/Facts.h"
+#include "compiler/analysis/Reach.h"
 
 #include "compiler/Passes.h"
 
@@ -32,37 +33,6 @@ void dropImpossibleFailures(ModuleOp module) {
       return;
     branch.getConditionMutable().assign(Builder(branch).boolean(false));
   });
-}
-
-/// Whether `op` runs for all points of the loops around it, up to `forall`, or for none.
-bool isAlwaysReached(Operation *op, Operation *forall) {
-  for (Operation *parent = op->getParentOp(); parent != forall; parent = parent->getParentOp()) {
-    auto loop = dyn_cast<scf::ForOp>(parent);
-    auto branch = dyn_cast<scf::IfOp>(parent);
-    if (loop ? !isInvariant(loop.getLowerBound(), forall) ||
-                   !isInvariant(loop.getUpperBound(), forall)
-             : !branch || !isInvariant(branch.getCondition(), forall))
-      return false;
-  }
-  return true;
-}
-
-/// For such an op: whether it runs.
-Value buildIsReached(Builder &b, Operation *op, Operation *forall) {
-  Value reached = b.boolean(true);
-  for (Block *block = op->getBlock(); block != forall->getBlock();
-       block = block->getParentOp()->getBlock()) {
-    if (auto branch = dyn_cast<scf::IfOp>(block->getParentOp())) {
-      Value condition = hoist(b, branch.getCondition(), forall);
-      reached = b.both(block == branch.thenBlock() ? condition : b.negate(condition), reached);
-    }
-    for (Value argument : llvm::reverse(block->getArguments()))
-      if (std::optional<LoopRange> range = rangeOf(argument)) {
-        Index begin = b(hoist(b, range->begin, forall));
-        reached = b.both(begin < hoist(b, range->end, forall), reached);
-      }
-  }
-  return reached;
 }
 
 struct CheckBounds : impl::CheckBoundsBase<CheckBounds> {

@@ -7,6 +7,7 @@
 #include "compiler/analysis/Access.h"
 #include "compiler/analysis/Contents.h"
 #include "compiler/analysis/Facts.h"
+#include "compiler/analysis/Reach.h"
 
 #include "compiler/Passes.h"
 
@@ -19,18 +20,31 @@ namespace hpk::compiler {
 
 namespace {
 
-/// Whether it cannot fail, and runs over no more than its arrays, so that it may run needlessly.
+/// Whether each of its indices runs along an axis of its own in `read`.
+bool staysWithin(ir::ReduceOp reduce, Access read) {
+  SmallVector<Value> extents = llvm::to_vector(ir::extentsOf(read.array()));
+  return llvm::all_of(reduce.getBody()->getArguments(), [&](Value index) {
+    LoopRange range = *rangeOf(index);
+    auto *axis = llvm::find_if(
+        extents, [&](Value extent) { return distanceBetween(range.end, extent).has_value(); });
+    if (axis == extents.end() || !getConstantIntValue(range.begin))
+      return false;
+    extents.erase(axis);
+    return true;
+  });
+}
+
+bool isLong(Operation *op) {
+  auto reduce = dyn_cast<ir::ReduceOp>(op);
+  return reduce && !hasFewPoints(reduce.getBegins(), reduce.getEnds());
+}
+
+/// Whether it cannot fail, and takes one pass over an array, so that it may run needlessly.
 bool isHarmless(ir::ReduceOp reduce) {
-  auto endsWithAnArray = [&](Value index) {
-    return llvm::any_of(Access::under(reduce), [&](Access read) {
-      return llvm::any_of(ir::extentsOf(read.array()), [&](Value extent) {
-        return distanceBetween(rangeOf(index)->end, extent).has_value();
-      });
-    });
-  };
-  return !holdsAny<ir::FailOp>(reduce) &&
-         llvm::all_of(reduce.getBody()->getArguments(), endsWithAnArray) &&
-         llvm::all_of(Access::under(reduce), [](Access read) {
+  std::vector<Access> reads = Access::under(reduce);
+  return !holdsAny<ir::FailOp>(reduce) && !holds(*reduce.getBody(), isLong) &&
+         llvm::any_of(reads, [&](Access read) { return staysWithin(reduce, read); }) &&
+         llvm::all_of(reads, [](Access read) {
            return llvm::all_of(llvm::seq(read.rank()), [&](unsigned axis) {
              Facts facts;
              return read.rule(axis) == ir::Rule::Constant || provesInside(facts, read, axis);
@@ -38,16 +52,14 @@ bool isHarmless(ir::ReduceOp reduce) {
          });
 }
 
-/// For a `forall` or a reduction, whose operands are its begins and then its ends.
+/// For a `forall` or a reduction.
 void hoistFrom(Operation *statement);
 
-/// It may fail, so it runs only if the statement has a point.
+/// It may fail or take long, so it runs only if a point may need it.
 void moveAhead(ir::ReduceOp reduce, ArrayRef<Value> inputs, Operation *statement) {
   Builder b(reduce);
   b.setInsertionPoint(statement);
-  unsigned rank = statement->getRegion(0).getNumArguments();
-  ValueRange bounds = statement->getOperands();
-  Value hasPoints = buildHasPoints(b, bounds.take_front(rank), bounds.slice(rank, rank));
+  Value isNeeded = buildIsReached(b, reduce, statement);
   Operation *copy = nullptr;
   auto compute = [&] {
     IRMapping outside;
@@ -56,23 +68,26 @@ void moveAhead(ir::ReduceOp reduce, ArrayRef<Value> inputs, Operation *statement
     copy = b.clone(*reduce, outside);
     return copy->getResult(0);
   };
-  reduce.replaceAllUsesWith(b.choose(hasPoints, compute, [&] { return b.zero(reduce.getType()); }));
+  reduce.replaceAllUsesWith(b.choose(isNeeded, compute, [&] { return b.zero(reduce.getType()); }));
   reduce.erase();
   if (copy)
     hoistFrom(copy);
 }
 
 void hoistFrom(Operation *statement) {
-  statement->getRegion(0).walk<WalkOrder::PreOrder>([&](ir::ReduceOp reduce) {
-    llvm::SetVector<Value> inputs(llvm::from_range, reduce->getOperands());
-    getUsedValuesDefinedAbove(reduce.getRegion(), inputs);
-    if (hasFewPoints(reduce.getBegins(), reduce.getEnds()) ||
-        !llvm::all_of(inputs, [&](Value input) { return isInvariant(input, statement); }) ||
-        (reduce->getParentOp() != statement && !isHarmless(reduce)))
-      return WalkResult::advance();
-    moveAhead(reduce, inputs.getArrayRef(), statement);
-    return WalkResult::skip();
-  });
+  // Once an inner one has left, the one around it may be harmless.
+  for (bool hasMoved = true; std::exchange(hasMoved, false);)
+    statement->getRegion(0).walk<WalkOrder::PreOrder>([&](ir::ReduceOp reduce) {
+      llvm::SetVector<Value> inputs(llvm::from_range, reduce->getOperands());
+      getUsedValuesDefinedAbove(reduce.getRegion(), inputs);
+      if (!isLong(reduce) ||
+          !llvm::all_of(inputs, [&](Value input) { return isInvariant(input, statement); }) ||
+          !(isAlwaysReached(reduce, statement) || isHarmless(reduce)))
+        return WalkResult::advance();
+      moveAhead(reduce, inputs.getArrayRef(), statement);
+      hasMoved = true;
+      return WalkResult::skip();
+    });
 }
 
 struct HoistReductions : impl::HoistReductionsBase<HoistReductions> {

@@ -20,6 +20,8 @@ namespace hpk::compiler {
 
 namespace {
 
+constexpr int64_t farthest = int64_t(1) << 56;
+
 /// Whether the loops that have no part in choosing the cell may be long. Where data chooses it, a
 /// few cells of a large grid are usual, and a copy of that would cost too much.
 bool mayBeLong(ir::WriteOp addition, ir::ForallOp forall) {
@@ -48,8 +50,11 @@ public:
   }
 
   void run() {
-    for (unsigned axis : llvm::seq(writes[0].rank()))
-      chooseSpan(axis);
+    SmallVector<Value> extents;
+    for (unsigned axis : llvm::seq(writes[0].rank())) {
+      spans.push_back(chooseSpan(axis));
+      extents.push_back(spans.back().isCollapsed ? b(1) : writes[0].extent(axis));
+    }
     Value wide = b.declareArray((nameOf(array) + "_wide").str(), b.getF64Type(), extents);
     forEachCell("_widen", [&](ValueRange own, ValueRange original) {
       b.write(wide, own, b.convert(b.read(array, original), b.getF64Type()));
@@ -63,34 +68,76 @@ public:
   }
 
 private:
-  /// An axis on which all writes keep to one index is copied at that index alone, if it is inside.
-  void chooseSpan(unsigned axis) {
+  /// The cells of one axis that are copied.
+  struct Span {
+    Value begin, end;
+    /// The index to which all writes keep, if there is one. The span then has one cell or none.
+    Value only = {};
+    /// Whether the copy has no other cells along this axis.
+    bool isCollapsed = false;
+  };
+
+  Span chooseSpan(unsigned axis) {
     Value index = writes[0].index(axis), extent = writes[0].extent(axis);
-    bool isFixed = isInvariant(index, forall) && llvm::all_of(writes, [&](Access write) {
-                     return isSameIndex(write.index(axis), index);
-                   });
-    fixed.push_back(isFixed ? hoist(b, index, forall) : Value());
-    extents.push_back(isFixed ? b(1) : extent);
-    ends.push_back(isFixed
-                       ? b.select(b.createOrFold<ir::InsideOp>(fixed.back(), extent), b(1), b(0))
-                       : extent);
+    auto isSame = [&](Access write) { return isSameIndex(write.index(axis), index); };
+    if (!isInvariant(index, forall) || !llvm::all_of(writes, isSame))
+      return windowOn(axis);
+    Value only = hoist(b, index, forall);
+    Value count = b.select(b.createOrFold<ir::InsideOp>(only, extent), b(1), b(0));
+    return {b(0), count, only, !isInTimeTile()};
+  }
+
+  /// A loop around the statement may move a small window along a long axis.
+  Span windowOn(unsigned axis) {
+    Index extent = b(writes[0].extent(axis));
+    SmallVector<Linear> forms;
+    for (Access write : writes) {
+      std::optional<LoopRange> range = rangeOf(write.index(axis));
+      bool isWhole =
+          range && getConstantIntValue(range->begin) == 0 && isSameIndex(range->end, extent);
+      if (isWhole || !hasInvariantBounds(forms.emplace_back(linearize(write.index(axis))), forall))
+        return {b(0), extent};
+    }
+    Index begin = extent, end = b(0);
+    for (const Linear &form : forms) {
+      auto [least, greatest] = buildBounds(b, form, forall);
+      // Bounds that have wrapped round say nothing.
+      Value isSound = b.both(least >= -farthest, b.both(greatest < farthest, least < greatest + 1));
+      begin = begin.min(b.select(isSound, least, b(0)));
+      end = end.max(b.select(isSound, greatest + 1, extent));
+    }
+    return {begin.max(0), end.min(extent)};
+  }
+
+  /// There, cells must keep their places in the grid.
+  bool isInTimeTile() {
+    for (Operation *op = forall; op; op = op->getParentOp())
+      if (op->hasAttr(timeTileDirective))
+        return true;
+    return false;
   }
 
   void forEachCell(StringRef suffix, function_ref<void(ValueRange, ValueRange)> body) {
-    SmallVector<Value> zeros(ends.size(), b(0));
-    b.forall((forall.getLabel() + suffix).str(), zeros, ends, [&](ValueRange cell) {
-      SmallVector<Value> original;
-      for (auto [index, only] : llvm::zip(cell, fixed))
-        original.push_back(only ? only : index);
-      body(cell, original);
+    SmallVector<Value> begins, ends;
+    for (const Span &span : spans) {
+      begins.push_back(span.begin);
+      ends.push_back(span.end);
+    }
+    b.forall((forall.getLabel() + suffix).str(), begins, ends, [&](ValueRange cell) {
+      SmallVector<Value> own, original;
+      for (auto [index, span] : llvm::zip(cell, spans)) {
+        original.push_back(span.only ? span.only : index);
+        own.push_back(span.isCollapsed ? index : original.back());
+      }
+      body(own, original);
     });
   }
 
   void redirect(Access write, Value wide) {
     Builder before(write.op);
-    for (auto [axis, only] : llvm::enumerate(fixed))
-      if (only) {
-        requireInside(before, before.boolean(true), write, axis, only);
+    for (auto [axis, span] : llvm::enumerate(spans))
+      if (span.isCollapsed) {
+        requireInside(before, before.boolean(true), write, axis, span.only);
         write.op->setOperand(1 + axis, before(0));
       }
     write.setArray(wide);
@@ -102,8 +149,7 @@ private:
   Value array;
   Builder b;
   SmallVector<Access> writes;
-  /// By axis: its one index or null, the copy's extent, and how much of that is copied.
-  SmallVector<Value> fixed, extents, ends;
+  SmallVector<Span> spans;
 };
 
 struct WidenAdditions : impl::WidenAdditionsBase<WidenAdditions> {

@@ -347,7 +347,7 @@ ExpressionImporter::Box ExpressionImporter::takeBox(ArrayRef<dsl::Range> &ranges
     bool isWide = std::max(bitsOf(begin), bitsOf(end)) > bitsOfTrips;
     if (step.constant() == 1 && !range.reverse && bitsOf(begin) <= bitsOfTrips) {
       box.begins.push_back(begin);
-      box.ends.push_back(isWide ? end.max(begin).min(mostTrips) : end);
+      box.ends.push_back(isWide ? end.max(begin).min(begin + mostTrips) : end);
       box.progressions.emplace_back();
       continue;
     }

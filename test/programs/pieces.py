@@ -15,7 +15,8 @@ def with_report(run, program, inputs, outputs, options=()):
 
 def under_limit(run, program, inputs, outputs, limit, options=()):
     """A limit that is too small must be answered with a larger one, and that must do in the end."""
-    for _ in range(12):
+    # Ranks name one shortage at a time.
+    for _ in range(40):
         try:
             results, report = with_report(
                 run, program, inputs, outputs, ("--device-memory", limit, *options)

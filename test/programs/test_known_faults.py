@@ -456,3 +456,36 @@ def test_a_default_has_the_zero_that_the_body_would(run):
           y[1] = q;
         }"""
     run.expect(program, {"a": -0.0}, {"y": [np.inf] * 2})
+
+
+def test_a_reduction_that_no_point_needs_does_not_run(run):
+    program = """
+        kernel lazy(x: f32[N] boundary zero, exact: bool, n: i64, out y: f32[N], out z: f32[N]) {
+          y[i] = exact ? sum(a in 0..N, b in 0..N: abs(x[a] - x[b])) : x[i];
+          z[i] = x[i] > 5 ? sum(a in 0..N, b in 0..N: abs(x[a] - x[b])) : 2;
+          z[i] += x[i] > 5 ? sum(k in 0..N: x[k] * sum(j in 0..n: x[j])) : 1;
+        }"""
+    x = np.ones(1_000_000, "f4")
+    run.expect(program, {"x": x, "exact": False, "n": 10**12}, {"y": x, "z": 3 * x})
+
+
+def test_long_additions_to_a_moving_window(run):
+    program = """
+        kernel overlap(x: f32[C], frames: i32, inout y: f32[N]) {
+          for f in 0..frames {
+            forall k in 0..8, c in 0..C { if f * 4 + k < N { y[f * 4 + k] += x[c]; } }
+            forall k in 0..2, c in 0..C { if f > k { y[f - k - 1] += x[c]; y[k] += x[c]; } }
+          }
+        }"""
+    y = np.arange(22, dtype="f4")
+    expected = y.copy()
+    for f in range(7):
+        expected[4 * f : 4 * f + 8] += 300
+        for k in range(min(f, 2)):
+            np.add.at(expected, [f - k - 1, k], 300)
+    run.expect(program, {"x": np.ones(300, "f4"), "frames": 7, "y": y}, {"y": expected})
+
+
+def test_a_range_across_2_to_the_56th_keeps_its_trips(run):
+    program = f"kernel far(out c: i64) {{ for k in {2**56 - 1}..{2**56 + 4} {{ c += 1; }} }}"
+    run.expect(program, {}, {"c": 5})
