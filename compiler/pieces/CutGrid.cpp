@@ -74,6 +74,23 @@ void normalize(Access access) {
   spellOutChecks(access);
 }
 
+/// A field has no one place, by which what was made of it could be found again.
+void stopKeepingFields(func::FuncOp function, const Grid &grid) {
+  for (ir::KeepOp keep : collect<ir::KeepOp>(function)) {
+    if (!grid.isField(keep.getSource()))
+      continue;
+    Builder b(keep);
+    for (Operation *user : llvm::make_early_inc_range(keep->getUsers()))
+      if (isa<ir::IsNewOp>(user)) {
+        user->getResult(0).replaceAllUsesWith(b.boolean(true));
+        user->erase();
+      }
+    keep.replaceAllUsesWith(
+        b.declareArray(nameOf(keep), keep.getType().getElement(), keep.getExtents()));
+    keep.erase();
+  }
+}
+
 void fetchFarReads(func::FuncOp function, const Grid &grid) {
   for (Access access : grid.axes[0].accessesUnder(function))
     if (!ir::launchAround(access.op))
@@ -292,6 +309,7 @@ struct CutGrid : impl::CutGridBase<CutGrid> {
     if (grid.axes.empty())
       return grid.obstacle ? refuseFor(*grid.obstacle)
                            : refuse(function, "the program has no array to cut into pieces");
+    stopKeepingFields(function, grid);
     fetchFarReads(function, grid);
     // What is left of a statement may be placed otherwise than all of it was.
     for (Operation *statement : statementsUnder(function))

@@ -19,6 +19,8 @@ Worker::Worker(const Target &target, const DeviceMemory &memory)
 void Worker::beginLaunch(const Launch &next, const KernelCopy &copy) {
   launch = &next;
   kernel = &copy.entry;
+  // A linked kernel reports only its atomics, and nothing tells where its LDS lies.
+  access = next.module() ? onAccess : [](Context *, Address, Size, Size, Access, Site) {};
   counters = {};
   checker.beginLaunch(copy);
   for (int axis = 0; axis < 3; ++axis) {

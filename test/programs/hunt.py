@@ -44,7 +44,7 @@ def smallest(way, case, fault, folder):
         smaller = replace(case, source=source)
         try:
             outcome, _ = attempt(way, smaller, expected_of(smaller, folder), folder)
-        except RunError:
+        except (RunError, AssertionError):
             return False
         return type(outcome) is type(fault) and str(outcome)[:9] == str(fault)[:9]
 

@@ -489,3 +489,19 @@ def test_long_additions_to_a_moving_window(run):
 def test_a_range_across_2_to_the_56th_keeps_its_trips(run):
     program = f"kernel far(out c: i64) {{ for k in {2**56 - 1}..{2**56 + 4} {{ c += 1; }} }}"
     run.expect(program, {}, {"c": 5})
+
+
+def test_a_printed_kernel_may_add_to_its_lds(hpk_bin, tmp_path):
+    program = """
+        kernel drip(inout u: f32[N] boundary zero, at: i32[P]) {
+          @time_tile(2)
+          repeat 4 {
+            u[i] = u[i - 1];
+            forall p in 0..P { u[at[p]] += 1; }
+          }
+        }"""
+    inputs = {"u": np.zeros(8, "f4"), "at": np.int32([2, 2])}
+    Printed(hpk_bin, tmp_path, "sim:gfx90a").expect(
+        program, inputs, {"u": [0, 0, 2, 2, 2, 2, 0, 0]}
+    )
+    assert "_tile[" in (tmp_path / "hpk_library.hip").read_text()

@@ -124,3 +124,17 @@ def test_a_short_grid_may_be_sorted_into_bins(on):
     program = "kernel bins(u: f32[N], out r: f32[2]) { forall i in 0..N { r[i % 2] += u[i]; } }"
     results, _ = with_report(on("cpu"), program, {"u": np.ones(60, "f4")}, ["r"], ("--devices", 2))
     assert_agree(results, {"r": [30, 30]})
+
+
+def test_a_constant_filter_may_be_cut(on):
+    program = """
+        kernel up(image: f32[NY, NX, 17], @constant w: f32[3, 17, 3, 8],
+                  out result: f32[2 * NY + 1, 2 * NX + 1, 8]) {
+          forall y in 0..NY, x in 0..NX, k in 0..8, r in 0..3, s in 0..3, c in 0..17 {
+            result[2 * y + r, 2 * x + s, k] += image[y, x, c] * w[r, c, s, k];
+          }
+        }"""
+    inputs = {"image": np.ones((5, 129, 17), "f4"), "w": np.ones((3, 17, 3, 8), "f4")}
+    rows, columns = (np.convolve([1, 0] * n, [1, 1, 1])[:-1] for n in (5, 129))
+    results, _ = with_report(on("cpu"), program, inputs, ["result"], ("--devices", 2))
+    assert_agree(results, {"result": 17 * np.outer(rows, columns)[..., None] * np.ones(8)})
