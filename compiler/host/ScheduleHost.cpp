@@ -24,6 +24,13 @@ namespace hpk::compiler {
 
 namespace {
 
+bool calls(Operation *root, StringRef callee) {
+  return holds(root, [&](Operation *op) {
+    auto request = dyn_cast<host::RuntimeOp>(op);
+    return request && request.getCallee() == callee;
+  });
+}
+
 class Scheduler {
 public:
   explicit Scheduler(ModuleOp module) : function(host::hostFunction(module)) {}
@@ -177,7 +184,12 @@ private:
 
   void release(Value allocation) {
     Builder b(allocation.getDefiningOp());
-    b.setInsertionPointAfter(lastUseOf(allocation));
+    Operation *last = lastUseOf(allocation);
+    // The runtime holds a gathered array until the sweep ends, even if no kernel of that uses it.
+    if (calls(last, "hpk_sweep_gather"))
+      while (!calls(last, "hpk_sweep_next"))
+        last = last->getNextNode();
+    b.setInsertionPointAfter(last);
     host::ReleaseOp::create(b, call, allocation);
   }
 

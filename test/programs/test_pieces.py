@@ -138,3 +138,17 @@ def test_a_constant_filter_may_be_cut(on):
     rows, columns = (np.convolve([1, 0] * n, [1, 1, 1])[:-1] for n in (5, 129))
     results, _ = with_report(on("cpu"), program, inputs, ["result"], ("--devices", 2))
     assert_agree(results, {"result": 17 * np.outer(rows, columns)[..., None] * np.ones(8)})
+
+
+def test_a_far_read_of_a_statement_without_points(on):
+    program = """
+        kernel none(inout u: f64[NZ, NY, NX] boundary periodic) {
+          forall z in 1..NZ - 1, y in 0..NY, x in reverse 0..NX by 3 {
+            u[NZ - 1 - z, y div 2, x] -= u[z, 2, 2 * x - 1];
+          }
+          u[z, y, x] += 1;
+        }"""
+    results, _ = with_report(
+        on("cpu"), program, {"u": np.ones((1, 2, 70))}, ["u"], ("--devices", 2)
+    )
+    assert_agree(results, {"u": np.full((1, 2, 70), 2)})
